@@ -1,0 +1,81 @@
+//! The choices for one run, and its launch.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::script::Script;
+use crate::server::ModelServer;
+use crate::{Client, Home, Run, Step, node_modules};
+
+/// A run that has not started yet. See [`Home::agent`].
+#[must_use]
+pub struct Agent<'home> {
+    pub(crate) home: &'home Home,
+    client: Client,
+    repository: PathBuf,
+    steps: Vec<Step>,
+    own_files: TempDir,
+    pub(crate) arguments: Vec<OsString>,
+    pub(crate) approves: bool,
+}
+
+impl<'home> Agent<'home> {
+    pub(crate) fn new(home: &'home Home, client: Client, repository: &Path) -> Self {
+        Self {
+            home,
+            client,
+            repository: repository.canonicalize().expect("the repository does not exist"),
+            steps: Vec::new(),
+            own_files: TempDir::with_prefix("leftoff-drill-run-").expect("cannot make a scratch directory"),
+            arguments: Vec::new(),
+            approves: true,
+        }
+    }
+
+    pub fn script(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
+        self.steps.extend(steps);
+        self
+    }
+
+    /// Further arguments for the client, such as `--continue`.
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+
+    /// Leaves permissions to the client's defaults and settings. Otherwise the run approves
+    /// the script's steps and all registered hooks, as a user would.
+    pub fn without_approvals(mut self) -> Self {
+        self.approves = false;
+        self
+    }
+
+    pub fn start(self, prompt: &str) -> Run {
+        let program = node_modules().join(".bin").join(self.client.name());
+        assert!(program.exists(), "{} is missing: run scripts/test, which installs it", program.display());
+
+        let server =
+            ModelServer::start(Script::new(self.client, self.repository.clone(), self.steps.clone()));
+        let mut command = self.home.command(program);
+        self.client.configure(&mut command, &self, &server.url());
+        command.arg(prompt);
+        Run::spawn(self.client, command, server, self.repository, self.own_files)
+    }
+
+    pub(crate) fn mcp_servers(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Mcp { server, .. } => Some(server.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Writes a file that only this run sees, and returns its path.
+    pub(crate) fn write_own_file(&self, name: &str, content: &str) -> PathBuf {
+        let file = self.own_files.path().join(name);
+        fs::write(&file, content).unwrap();
+        file
+    }
+}

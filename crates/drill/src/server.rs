@@ -1,0 +1,62 @@
+//! The scripted model's HTTP server.
+
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+
+use serde_json::Value;
+use tiny_http::{Header, Request, Response, Server};
+
+use crate::ModelRequest;
+use crate::api::Api;
+use crate::script::Script;
+
+pub(crate) struct ModelServer {
+    server: Arc<Server>,
+    requests: Arc<Mutex<Vec<ModelRequest>>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl ModelServer {
+    pub fn start(mut script: Script) -> Self {
+        let server = Arc::new(Server::http("127.0.0.1:0").expect("cannot listen on loopback"));
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let thread = thread::spawn({
+            let (server, requests) = (Arc::clone(&server), Arc::clone(&requests));
+            move || server.incoming_requests().for_each(|request| answer(request, &mut script, &requests))
+        });
+        Self { server, requests, thread: Some(thread) }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.server.server_addr())
+    }
+
+    pub fn requests(&self) -> Vec<ModelRequest> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+impl Drop for ModelServer {
+    fn drop(&mut self) {
+        self.server.unblock();
+        if let Some(Err(panic)) = self.thread.take().map(JoinHandle::join)
+            && !thread::panicking()
+        {
+            std::panic::resume_unwind(panic);
+        }
+    }
+}
+
+/// Errors on the connection are ignored: a client may be killed at any point of an exchange.
+fn answer(mut request: Request, script: &mut Script, requests: &Mutex<Vec<ModelRequest>>) {
+    let api = Api::serving(request.url());
+    let body = serde_json::from_reader::<_, Value>(std::io::BufReader::new(request.as_reader()));
+    let (Some(api), Ok(body)) = (api, body) else {
+        let _ = request.respond(Response::empty(404));
+        return;
+    };
+    requests.lock().unwrap().push(ModelRequest { body });
+    let content_type = Header::from_bytes("Content-Type", "text/event-stream").unwrap();
+    let _ =
+        request.respond(Response::from_string(api.stream(&script.next_reply())).with_header(content_type));
+}
