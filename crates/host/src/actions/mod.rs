@@ -1,0 +1,20 @@
+//! What can be done in a workspace. Each action is defined once, here; interfaces only adapt it.
+
+pub mod check;
+pub mod closeout;
+mod diff;
+mod handoff;
+mod lanes;
+pub mod log;
+mod projects;
+mod restore;
+mod resume;
+mod sessions;
+mod snapshots;
+
+pub use diff::{Against, FileDiff};
+pub use projects::{init, review_all};
+pub use restore::{Restore, Restored};
+pub use resume::Resumed;
+pub use sessions::SessionTrace;
+pub use snapshots::{SnapshotDetail, SnapshotFile, workspace_of_snapshot};

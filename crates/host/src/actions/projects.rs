@@ -1,0 +1,65 @@
+//! Making a project, and reviewing all of them.
+
+use std::path::Path;
+
+use leftoff_ledger::{Access, Answer, Id, Outcome, Result};
+use leftoff_work::review::{self, Concern, Item};
+use leftoff_work::text;
+
+use crate::project::{Project, Registry};
+use crate::{Environment, Target, Workspace, codes};
+
+/// Makes the target's repository, or else its folder, a project. For one that exists, it only sets the name.
+pub fn init(environment: Environment, target: &Target, name: Option<&str>) -> Result<Answer<Project>> {
+    let home = environment.home.clone();
+    let (registry, dir) = (Registry(&home), target.dir()?);
+    let (site, existing) = match registry.locate(&dir) {
+        Some((site, project)) => (Some(site), project),
+        None => (None, None),
+    };
+    let name = name
+        .map(|name| registry.check_name(name, existing.as_ref().map(|project| project.id)))
+        .transpose()?;
+    if let Some(project) = existing {
+        return match name.filter(|name| *name != project.name) {
+            Some(name) => registry.rename(project, &name).map(Answer::new),
+            None => Ok(Answer { data: project, outcome: Outcome::AlreadyApplied }),
+        };
+    }
+    let id = Id::random();
+    let site = site
+        .or_else(|| registry.plain_site(&dir, id))
+        .ok_or_else(|| codes::NO_PROJECT.error(format!("cannot read {}", dir.display())))?;
+    let mut workspace = Workspace::at(environment, Some(site), None, dir, Access::Write);
+    if workspace.project.plain {
+        workspace.project.id = id;
+    }
+    workspace.project.name = name.unwrap_or(workspace.project.name);
+    workspace.prepare().map_err(crate::workspace::unconfirmed)?;
+    Ok(Answer::new(workspace.project))
+}
+
+/// What needs attention in every project. One that cannot be read is an item too.
+pub fn review_all(environment: &Environment) -> Vec<Item> {
+    let mut items = Vec::new();
+    for project in Registry(&environment.home).all() {
+        let scope = format!("-p {} ", text::shell_word(&project.name));
+        let mut workspace =
+            Workspace::of_project(environment.clone(), project, Path::new("/").to_owned(), Access::Read);
+        items.extend(workspace.review(&scope).unwrap_or_else(|error| {
+            let Project { id, name, .. } = workspace.project.clone();
+            let command = format!("leftoff {scope}log");
+            vec![Item {
+                id,
+                project: name,
+                lane: None,
+                kind: Concern::Unreadable,
+                at: crate::now(),
+                text: text::line(&error.message, 300),
+                command,
+            }]
+        }));
+    }
+    review::sort(&mut items);
+    items
+}

@@ -1,0 +1,14 @@
+//! The error codes of this machine's side.
+
+leftoff_ledger::codes! {
+    GIT = "git", Error, "git is missing, failed or took too long. The message has its own words.";
+    NO_HOME = "no_home", Error, "There is no data directory for this user. Set `LEFTOFF_HOME`.";
+    CANNOT_RUN = "cannot_run", Invalid, "The command to run does not exist or is not executable.";
+    BAD_FILE = "bad_file", Invalid, "An input file cannot be read as what it should be. The message gives the place.";
+    NO_PROJECT = "no_project", NotFound, "The folder is in no git repository and no project. Run `leftoff init`, or name a project with `-p`.";
+    NO_CHECKOUT = "no_checkout", Invalid, "The command needs the project's files. Run it inside a checkout, or pass `-C DIR`.";
+    IN_THE_WAY = "in_the_way", Conflict, "Writing would overwrite something that leftoff did not write. Nothing was changed; choose another place.";
+    BASE_MOVED = "base_moved", Conflict, "Newer commits changed the same lines as the snapshot. Restore it into a folder with `--to`, and merge by hand.";
+    CHECK_UNKNOWN = "check_unknown", Unknown, "A check with this request id began and gave no exit code. Run it under a new id.";
+    PERSON_ONLY = "person_only", Blocked, "Only a person may do this, and the command came from an agent's session. Ask the owner to run it.";
+}

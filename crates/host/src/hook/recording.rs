@@ -1,0 +1,245 @@
+//! Recording a translated event, with a snapshot where the event calls for one.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use leftoff_ledger::{Access, Author, Batch, Request, Result, Time, View};
+use leftoff_work::checkpoint::recover;
+use leftoff_work::gap::Gap;
+use leftoff_work::session::{Client, Run, TurnState};
+use leftoff_work::shell::Impact;
+use leftoff_work::snapshot::{self, Capture, Loss, Moment, Worktree};
+use leftoff_work::trace::{self, Call, CallOutcome, Event, Happening, Observed};
+
+use super::{Reply, Translated, project_dir, spooling};
+use crate::project::Registry;
+use crate::scan::{self, Extent, HURRIED};
+use crate::site::Site;
+use crate::{Environment, Workspace, now};
+
+/// How long a hook waits for the store before it spools its event.
+const STORE_PATIENCE: Duration = Duration::from_millis(300);
+const GIT_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The project that an event belongs to. `None` outside any project, and where recording is off.
+pub(super) fn workspace(
+    environment: Environment,
+    client: Option<Client>,
+    dir: Option<PathBuf>,
+) -> Option<Workspace> {
+    let registry = Registry(&environment.home);
+    let dir = dir.or_else(|| std::env::current_dir().ok())?;
+    let started_in = client.and_then(project_dir).filter(|started_in| *started_in != dir);
+    let locate = |dir: &Path| registry.locate(&dir.canonicalize().ok()?);
+    let common_dir = |site: &Site| site.repository.as_ref().map(|repository| repository.common_dir.clone());
+    // The agent's shell may wander off, but its session stays with the project that it began in.
+    let found = match (locate(&dir), started_in.as_deref().and_then(locate)) {
+        (Some(here), Some(home)) if common_dir(&here.0) != common_dir(&home.0) => Some(home),
+        (here, home) => here.or(home),
+    };
+    let (site, project) = match found {
+        Some((site, project)) => (Some(site), project),
+        // The call may just have deleted its own checkout.
+        None => (None, Some(registry.once_at(&dir).filter(|_| !dir.exists())?)),
+    };
+    if site.as_ref().is_some_and(|site| site.config().flag("leftoff.enabled") == Some(false)) {
+        return None;
+    }
+    let dir = dir.canonicalize().unwrap_or(dir);
+    let mut workspace = Workspace::at(environment, site, project, dir, Access::Write);
+    workspace.patience = STORE_PATIENCE;
+    workspace.site.iter_mut().for_each(|site| site.git.patience = GIT_PATIENCE);
+    Some(workspace)
+}
+
+pub(super) fn record(mut environment: Environment, translated: Translated) -> Result<Reply> {
+    let Translated { mut event, dir, .. } = translated;
+    // The payload names the session. What the environment says may be an outer agent's.
+    (environment.session, environment.agents) = (None, vec![event.agent.clone()]);
+    let Some(mut workspace) = workspace(environment, Some(event.agent.client), dir) else {
+        return Ok(Reply::default());
+    };
+    localize(&workspace, &mut event);
+    let actor = workspace.environment.actor.clone().unwrap_or_else(|| event.agent.client.actor().to_owned());
+    let author = Author { person: workspace.person(), actor, session: Some(event.agent.id()) };
+    let at = now();
+    workspace.register()?;
+    let losses = match store(&mut workspace, &event, &author, at) {
+        Ok(losses) => losses,
+        Err(_) => spooling::defer(&workspace, &event, &author, at).map(|()| Vec::new())?,
+    };
+    match &event.happening {
+        Happening::Started(source) => {
+            let packet = workspace.packet(*source == trace::StartSource::Compact);
+            let told = packet.map(|packet| packet.injection(*source));
+            let cannot = |error| {
+                Some(format!(
+                    "leftoff cannot read this project's record, so earlier work may exist that is not shown: {error}"
+                ))
+            };
+            Ok(Reply { to_agent: told.unwrap_or_else(cannot), to_user: None })
+        }
+        Happening::CallEnded { .. } => Ok(rescue(&losses)),
+        _ => Ok(Reply::default()),
+    }
+}
+
+/// Makes the action's places relative to the checkout.
+fn localize(workspace: &Workspace, event: &mut Event) {
+    let Some((site, action)) = workspace.site.as_ref().zip(event.happening.action_mut()) else { return };
+    if action.command.is_some() {
+        action.dir = site.place(&workspace.dir);
+    }
+    for path in &mut action.paths {
+        let inside =
+            site.relative(&workspace.dir, Path::new(path)).filter(|inside| !inside.as_os_str().is_empty());
+        *path = inside.unwrap_or_else(|| workspace.dir.join(&*path)).to_string_lossy().into_owned();
+    }
+}
+
+fn rescue(losses: &[Loss]) -> Reply {
+    let lines: Vec<String> = losses
+        .iter()
+        .map(|loss| format!("leftoff: {}; `{}` brings them back.", loss.describe(), loss.command()))
+        .collect();
+    let text = (!lines.is_empty()).then(|| lines.join("\n"));
+    Reply { to_agent: text.clone(), to_user: text }
+}
+
+fn store(workspace: &mut Workspace, event: &Event, author: &Author, at: Time) -> Result<Vec<Loss>> {
+    let has_spool = !workspace.spool().waiting().is_empty();
+    let plan = workspace.read(|workspace, view| {
+        if !has_spool && !is_news(view, event)? {
+            return Ok(None);
+        }
+        let capture = workspace.site.as_ref().map(|site| capture(site, view, event)).transpose();
+        Ok(Some(capture.map(Option::flatten)))
+    })?;
+    let Some(capture) = plan else { return Ok(Vec::new()) };
+    let request = Request::new("hook", None, &(), author.clone(), at)?;
+    workspace.commit(|workspace, batch| {
+        // A resumed session has the id of the one that died, so that one is settled first.
+        if matches!(event.happening, Happening::Started(_)) {
+            recover(batch, &workspace.machine(), author, at)?;
+        }
+        store_in(workspace, batch, &request, event, capture)
+    })
+}
+
+/// The end of a batch mostly repeats results that are known, and then nothing needs the writer lock.
+fn is_news(view: &View<'_>, event: &Event) -> Result<bool> {
+    match &event.happening {
+        Happening::CallsReported(reports)
+            if reports.iter().all(|(_, report)| report.outcome != CallOutcome::Finished) =>
+        {
+            Ok(!Call::open(view, event.agent.id())?.is_empty())
+        }
+        _ => Ok(true),
+    }
+}
+
+fn store_in(
+    workspace: &Workspace,
+    batch: &mut Batch<'_>,
+    request: &Request,
+    event: &Event,
+    capture: Result<Option<Capture>>,
+) -> Result<Vec<Loss>> {
+    let mut losses = Vec::new();
+    batch.request(request, |tx| {
+        let session = event.agent.id();
+        let lane_id = match (&workspace.site, Run::of(tx, session)?) {
+            (None, Some(run)) => run.lane_id,
+            _ => workspace.lane(tx)?.ensure(tx)?,
+        };
+        let mut observed = Observed {
+            lane_id,
+            seat: workspace.site.as_ref().map(Site::seat),
+            snapshot: None,
+            files: Vec::new(),
+        };
+        match capture {
+            Ok(Some(mut capture)) => {
+                let changed = capture.is_new();
+                observed.files = std::mem::take(&mut capture.own_files);
+                let taken = snapshot::store(tx, lane_id, capture)?;
+                match &event.happening {
+                    Happening::CallBegan { action, .. } => {
+                        snapshot::label_before(tx, taken.snapshot, action, false)?
+                    }
+                    Happening::CallEnded { key, action, .. } if changed => {
+                        let basis = key.find(tx, session)?.and_then(|call| call.start.snapshot);
+                        basis
+                            .into_iter()
+                            .try_for_each(|basis| snapshot::label_before(tx, basis, action, true))?;
+                    }
+                    _ => {}
+                }
+                (observed.snapshot, losses) = (Some(taken.snapshot), taken.losses);
+            }
+            Ok(None) if workspace.site.is_none() => {
+                let cause = event.happening.action().map(|action| (session, action));
+                losses = snapshot::notice_gone(tx, &workspace.machine(), cause)?;
+            }
+            Ok(None) => {}
+            Err(error) => {
+                workspace.site.iter().try_for_each(|site| Worktree::mark_slow(tx, site.seat()))?;
+                tx.create(&Gap { at: request.at, cause: format!("no snapshot was taken: {error}") })?;
+            }
+        }
+        trace::record(tx, event, observed)
+    })?;
+    Ok(losses)
+}
+
+/// Scans the checkout if the event can have changed it, or can be about to.
+fn capture(site: &Site, view: &View<'_>, event: &Event) -> Result<Option<Capture>> {
+    let session = event.agent.id();
+    let is_slow = || {
+        Ok::<_, leftoff_ledger::Error>(
+            view.get::<Worktree>(site.id)?.is_some_and(|worktree| worktree.is_slow()),
+        )
+    };
+    let in_turn = || {
+        Ok::<_, leftoff_ledger::Error>(
+            Run::of(view, session)?.is_some_and(|run| run.turn == TurnState::Working),
+        )
+    };
+    let moment = match &event.happening {
+        Happening::CallBegan { action, .. } => Moment::Before(action),
+        Happening::CallEnded { action, .. } => Moment::After(action),
+        Happening::Started(_) => Moment::At("at the start of a session"),
+        Happening::TurnEnded { .. } => Moment::At("at the end of a turn"),
+        // An edit tool's scan takes the rest of the tree as last seen, so see what the user did meanwhile.
+        Happening::Prompted(_) => Moment::At("at the start of a turn"),
+        Happening::CallsReported(reports)
+            if reports.iter().any(|(_, report)| report.exit_code.is_some()) && !is_slow()? =>
+        {
+            Moment::At("at the end of a background command")
+        }
+        // Clients give this hook about a second.
+        Happening::Ended { .. } if in_turn()? && !is_slow()? => Moment::At("at the end of a session"),
+        _ => return Ok(None),
+    };
+    let mut extent = Extent { time_limit: Some(HURRIED), recheck_unpushed: true, ..Extent::default() };
+    let inside: Vec<String>;
+    if let Some(action) = event.happening.action() {
+        inside = action
+            .paths
+            .iter()
+            .filter(|path| !path.starts_with('/') && !path.starts_with(".git/"))
+            .cloned()
+            .collect();
+        let skipped = if action.is_edit() {
+            inside.is_empty()
+        } else {
+            !action.can_write() || (action.impact < Impact::Removes && is_slow()?)
+        };
+        if skipped {
+            return Ok(None);
+        }
+        extent.only = if action.is_edit() { &inside } else { &[] };
+        extent.recheck_unpushed = action.command.as_ref().is_some_and(|command| command.contains("push"));
+    }
+    scan::capture(site, view, Some(session), moment, extent).map(Some)
+}

@@ -1,0 +1,19 @@
+//! What leftoff does on one machine: it finds the project, looks at git and at processes, and then
+//! hands what it saw to the features. Observations are gathered before the writer lock is taken.
+
+pub mod actions;
+pub mod codes;
+mod environment;
+mod files;
+mod git;
+pub mod hook;
+mod local;
+pub mod process;
+pub mod project;
+mod scan;
+mod site;
+mod workspace;
+
+pub use environment::{Environment, now};
+pub use files::{read_text, replace_file};
+pub use workspace::{Target, Workspace, Write};

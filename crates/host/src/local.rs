@@ -1,0 +1,77 @@
+//! This machine's answers to the questions that the features ask.
+
+use std::path::Path;
+
+use bstr::{BStr, ByteSlice};
+use leftoff_ledger::{Record, Time};
+use leftoff_work::Machine;
+use leftoff_work::machine::{Ancestry, BaseChange, Kept, Liveness, Orphan, Process};
+use leftoff_work::snapshot::{Stat, Worktree};
+
+use crate::files::folder_identity;
+use crate::git::Git;
+use crate::process;
+use crate::site::Site;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Local<'a>(pub Option<&'a Site>);
+
+impl Local<'_> {
+    fn git(&self) -> Option<&Git> {
+        self.0.filter(|site| site.repository.is_some()).map(|site| &site.git)
+    }
+}
+
+impl Machine for Local<'_> {
+    fn liveness(&self, process: &Process) -> Liveness {
+        process::liveness(process)
+    }
+
+    fn survivors(&self, orphan: &Orphan<'_>) -> Vec<u32> {
+        process::survivors(orphan)
+    }
+
+    fn base_changes(&self, from: Option<&str>, to: Option<&str>) -> Option<Vec<BaseChange>> {
+        self.git()?.base_changes(from, to)
+    }
+
+    fn ancestry(&self, recorded: &str, present: &str) -> Ancestry {
+        self.git().map_or(Ancestry::Missing, |git| git.ancestry(recorded, present))
+    }
+
+    fn kept_since(&self, base: Option<&str>, since: Time) -> Vec<Kept> {
+        self.git().map(|git| git.kept_since(base, since)).unwrap_or_default()
+    }
+
+    fn stashes(&self) -> Vec<String> {
+        self.git().map(Git::stashes).unwrap_or_default()
+    }
+
+    fn stat(&self, path: &BStr) -> Option<Stat> {
+        let metadata = self.0?.root().join(path.to_path_lossy()).symlink_metadata().ok();
+        metadata.filter(|metadata| !metadata.is_dir()).map(|metadata| crate::scan::stat(&metadata))
+    }
+
+    fn is_gone(&self, worktree: &Record<Worktree>) -> bool {
+        folder_identity(Path::new(&worktree.dir)) != Some(worktree.id)
+    }
+
+    fn parent_branches(&self, branch: &str) -> Vec<String> {
+        let Some((git, repository)) = self.git().zip(self.0.and_then(|site| site.repository.as_ref())) else {
+            return Vec::new();
+        };
+        let Some((commit, named)) = repository.branch_start(branch) else { return Vec::new() };
+        if named != "HEAD" && !commit.starts_with(&named) {
+            let local = named.split_once('/').map(|(_remote, branch)| branch.to_owned());
+            return [named.trim_start_matches("refs/heads/").to_owned()].into_iter().chain(local).collect();
+        }
+        match repository.switches().into_iter().find(|(_, to)| to == branch) {
+            Some((from, _)) if named == "HEAD" => vec![from],
+            _ => git.branches(&[&format!("--contains={commit}")]),
+        }
+    }
+
+    fn unmerged_branches(&self) -> Vec<String> {
+        self.git().map(Git::unmerged_branches).unwrap_or_default()
+    }
+}

@@ -1,0 +1,116 @@
+//! The one generic apply: an op's writes become records, index entries and cached values.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+
+use crate::cell::LiveWrite;
+use crate::kind::Projection;
+use crate::op::Write;
+use crate::record::Row;
+use crate::{Id, Key, Op, Result, View, index, search};
+
+/// Applies an op that came from elsewhere and is already in the log. `twins` are the other ops with its key.
+pub(crate) fn apply(view: &View<'_>, op: &Op, twins: &[Op]) -> Result<()> {
+    if twins.is_empty() {
+        let mut writes = op.writes();
+        for change in &op.header.changes {
+            let old = Row::load(view.connection, &change.kind, change.record)?;
+            let mut new = old.clone();
+            writes.by_ref().take(change.fields.len()).for_each(|write| absorb(&mut new, op, &write));
+            save(view, &old, new)?;
+        }
+        return Ok(());
+    }
+    let changes = twins.iter().chain([op]).flat_map(|op| &op.header.changes);
+    let records: BTreeSet<_> = changes.map(|change| (&change.kind, change.record)).collect();
+    records
+        .into_iter()
+        .try_for_each(|(kind, id)| replay(view, Row::load(view.connection, kind, id)?, op.header.key))
+}
+
+fn absorb(row: &mut Row, op: &Op, write: &Write<'_>) {
+    let value = write.value.map(str::to_owned);
+    row.state.absorb(write.field, LiveWrite { clock: op.header.clock, key: op.header.key, value });
+}
+
+/// Rebuilds a record from its history, because a twin may stand in for an op that was already applied.
+fn replay(view: &View<'_>, old: Row, arrived: Id) -> Result<()> {
+    let history = history(view, &old, Some(arrived))?;
+    let mut new = Row { state: Default::default(), ..old.clone() };
+    for op in &history {
+        op.writes().filter(|write| writes_to(write, &old)).for_each(|write| absorb(&mut new, op, &write));
+    }
+    save(view, &old, new)
+}
+
+fn writes_to(write: &Write<'_>, row: &Row) -> bool {
+    write.change.record == row.id && write.change.kind == row.kind
+}
+
+/// The ops that count towards a record, oldest first. Each is live or was replaced, so following
+/// `replaces` from the live writes finds them all with no index.
+pub(crate) fn history(view: &View<'_>, row: &Row, also: Option<Id>) -> Result<Vec<Op>> {
+    let live = row.state.cells.values().flat_map(|cell| &cell.live).map(|live| live.key);
+    let mut pending: Vec<Id> = live.chain(also).collect();
+    let mut seen = HashSet::new();
+    let mut ops = Vec::new();
+    while let Some(key) = pending.pop() {
+        if !seen.insert(key) {
+            continue;
+        }
+        let twins = view.ops_with_key(key)?;
+        for op in &twins {
+            pending.extend(
+                op.writes().filter(|write| writes_to(write, row)).flat_map(|write| &write.field.replaces),
+            );
+            if !twins.iter().any(|twin| twin.shadows(op)) {
+                ops.push(op.clone());
+            }
+        }
+    }
+    ops.sort_by_key(|op| (op.header.clock, op.header.key));
+    Ok(ops)
+}
+
+/// Stores a changed record, then refreshes whatever depends on it until nothing changes.
+pub(crate) fn save(view: &View<'_>, old: &Row, new: Row) -> Result<()> {
+    let mut pending: VecDeque<_> = store(view, old, new, true)?.into();
+    let mut queued: HashSet<_> = pending.iter().copied().collect();
+    while let Some((kind, id)) = pending.pop_front() {
+        queued.remove(&(kind, id));
+        let row = Row::load(view.connection, kind, id)?;
+        let dependents = store(view, &row, row.clone(), false)?;
+        pending.extend(dependents.into_iter().filter(|dependent| queued.insert(*dependent)));
+    }
+    Ok(())
+}
+
+fn store(view: &View<'_>, old: &Row, mut new: Row, written: bool) -> Result<Vec<(&'static str, Id)>> {
+    let mut projection = match view.schema.iter().find(|kind| kind.name == new.kind) {
+        Some(kind) => (kind.project)(view, old, &mut new)?,
+        None => Projection::default(),
+    };
+    if !written && old.state.derived == new.state.derived {
+        return Ok(Vec::new());
+    }
+    for (row, keys) in [(old, &mut projection.old_keys), (&new, &mut projection.new_keys)] {
+        if !row.state.conflicted_fields().is_empty() {
+            keys.push(Key::conflicts());
+        }
+    }
+    let connection = view.connection;
+    let state = postcard::to_stdvec(&new.state)?;
+    let number = match old.number {
+        Some(number) => {
+            connection
+                .prepare_cached("UPDATE records SET state = ? WHERE number = ?")?
+                .execute((state, number))?;
+            number
+        }
+        None => connection
+            .prepare_cached("INSERT INTO records (id, kind, state) VALUES (?, ?, ?)")?
+            .insert((new.id, &new.kind, state))?,
+    };
+    index::update(connection, new.id, number, projection.old_keys, projection.new_keys)?;
+    search::update(connection, number, projection.old_text, projection.new_text)?;
+    Ok(projection.dependents)
+}

@@ -1,0 +1,219 @@
+//! Everything that one commit holds: requests that are decided here, and ops that came from elsewhere.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::blob::Packed;
+use crate::log::{self, Head};
+use crate::redact::redact_json;
+use crate::{BlobId, Id, Op, Outcome, Result, Scope, Time, Tx, View, apply, codes};
+
+const REQUEST_ID_BYTES_MAX: usize = 200;
+/// Leaves room to count on after the highest clock that another store can hand us.
+const CLOCK_MAX: u64 = 1 << 62;
+/// A blob from a bundle that is larger than this goes to a file, as it did at its source.
+const RECEIVED_INLINE_BYTES_MAX: usize = 32 * 1024;
+
+/// Who writes.
+#[derive(Clone, Debug)]
+pub struct Author {
+    /// The human behind the write. Request ids are theirs alone.
+    pub person: String,
+    /// A label: the agent, or the person.
+    pub actor: String,
+    pub session: Option<Id>,
+}
+
+/// One attempt to write. The same id and fields may be sent any number of times.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub id: String,
+    pub verb: &'static str,
+    pub author: Author,
+    pub at: Time,
+    pub(crate) fingerprint: Id,
+    /// The id was made just now, so there can be no receipt for it.
+    fresh: bool,
+}
+
+impl Request {
+    /// `fields` are the arguments as typed, without the session, the clock or the checkout, which
+    /// may all differ on a retry.
+    pub fn new(
+        verb: &'static str,
+        id: Option<String>,
+        fields: &impl Serialize,
+        author: Author,
+        at: Time,
+    ) -> Result<Self> {
+        let fresh = id.is_none();
+        let id = id.unwrap_or_else(|| Id::random().to_string());
+        if id.trim().is_empty() || id.len() > REQUEST_ID_BYTES_MAX {
+            return Err(codes::BAD_ID
+                .error(format!("a request id has 1 to {REQUEST_ID_BYTES_MAX} bytes"))
+                .hint("Use a UUID, or leave the request id out."));
+        }
+        let mut fields = serde_json::to_value(fields)?;
+        redact_json(&mut fields);
+        fields.sort_all_objects();
+        let fingerprint = Id::derive(&[verb.as_bytes(), fields.to_string().as_bytes()]);
+        Ok(Self { id, verb, author, at, fingerprint, fresh })
+    }
+
+    /// A request of its own for what is stored alongside this one, such as a snapshot.
+    pub fn aside(&self) -> Self {
+        Self { id: Id::random().to_string(), fresh: true, ..self.clone() }
+    }
+
+    pub fn key(&self) -> Id {
+        Id::derive(&[self.author.person.as_bytes(), self.id.as_bytes()])
+    }
+
+    /// A request that writes both scopes makes an op for each.
+    pub(crate) fn key_for(&self, scope: Scope) -> Id {
+        match scope {
+            Scope::Shared => self.key(),
+            Scope::Local => self.key().child("local"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Answer<R> {
+    pub data: R,
+    /// `Ok`, or `AlreadyApplied` for the first answer given again.
+    pub outcome: Outcome,
+}
+
+impl<R> Answer<R> {
+    pub fn new(data: R) -> Self {
+        Self { data, outcome: Outcome::Ok }
+    }
+
+    pub fn map<U>(self, show: impl FnOnce(R) -> U) -> Answer<U> {
+        Answer { data: show(self.data), outcome: self.outcome }
+    }
+
+    pub fn try_map<U>(self, show: impl FnOnce(R) -> Result<U>) -> Result<Answer<U>> {
+        Ok(Answer { data: show(self.data)?, outcome: self.outcome })
+    }
+}
+
+impl View<'_> {
+    /// The first answer to `request`, if it was already applied.
+    pub fn receipt<R: DeserializeOwned>(&self, request: &Request) -> Result<Option<Answer<R>>> {
+        if request.fresh {
+            return Ok(None);
+        }
+        let mut ops = self.ops_with_key(request.key_for(Scope::Shared))?;
+        if ops.is_empty() {
+            ops = self.ops_with_key(request.key_for(Scope::Local))?;
+        }
+        let Some(key) = ops.first().map(|op| op.header.key) else { return Ok(None) };
+        let stands =
+            |op: &&Op| op.body.fingerprint == request.fingerprint && !ops.iter().any(|twin| twin.shadows(op));
+        let first = ops.iter().find(stands).ok_or_else(|| {
+            codes::REQUEST_REUSED
+                .error(format!(
+                    "request id {:?} was already used with other fields (op {})",
+                    request.id,
+                    key.short()
+                ))
+                .hint(format!(
+                    "If this is a new request, leave the id out or use a fresh one, such as {}",
+                    Id::random()
+                ))
+        })?;
+        let data = serde_json::from_str(first.body.reply.as_deref().unwrap_or("null"))?;
+        Ok(Some(Answer { data, outcome: Outcome::AlreadyApplied }))
+    }
+}
+
+pub struct Batch<'a> {
+    pub(crate) view: View<'a>,
+    pub(crate) head: Head,
+}
+
+impl<'a> Batch<'a> {
+    pub fn view(&self) -> &View<'a> {
+        &self.view
+    }
+
+    /// Runs `decide` unless the request was already applied. An error must end the batch, or be
+    /// contained by [`Batch::attempt`].
+    pub fn request<R: Serialize + DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        decide: impl FnOnce(&mut Tx<'_>) -> Result<R>,
+    ) -> Result<Answer<R>> {
+        if let Some(answer) = self.view.receipt(request)? {
+            return Ok(answer);
+        }
+        let mut tx = Tx::new(self.view, &mut self.head, request);
+        let data = decide(&mut tx)?;
+        let mut reply = serde_json::to_value(&data)?;
+        redact_json(&mut reply);
+        tx.finish((!reply.is_null()).then(|| reply.to_string()))?;
+        Ok(Answer::new(data))
+    }
+
+    /// Takes back what `work` wrote if it fails, and lets the batch go on.
+    pub fn attempt<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<Result<R>> {
+        let (connection, head) = (self.view.connection, self.head);
+        connection.execute_batch("SAVEPOINT attempt")?;
+        let result = work(self);
+        if result.is_err() {
+            connection.execute_batch("ROLLBACK TO attempt")?;
+            self.head = head;
+        }
+        connection.execute_batch("RELEASE attempt")?;
+        Ok(result)
+    }
+
+    /// Adds an op from another store. Returns whether it was new.
+    pub(crate) fn ingest(&mut self, op: &Op, blobs: Vec<(BlobId, Packed)>) -> Result<bool> {
+        let twins = self.view.ops_with_key(op.header.key)?;
+        if twins.iter().any(|twin| twin.header_bytes == op.header_bytes) {
+            return Ok(false);
+        }
+        self.validate(op)?;
+        log::append(self.view.connection, &mut self.head, op)?;
+        for (id, mut packed) in blobs {
+            if let Packed::Zstd(compressed) = &packed
+                && compressed.len() > RECEIVED_INLINE_BYTES_MAX
+                && !self.view.has_blob(id)?
+            {
+                self.view.write_blob_file(id, compressed)?;
+                packed = Packed::File;
+            }
+            self.view.insert_blob(id, self.head.seq, &packed)?;
+        }
+        apply::apply(&self.view, op, &twins)?;
+        Ok(true)
+    }
+
+    /// An op from elsewhere is untrusted: its names and values are later joined into JSON as they are.
+    fn validate(&self, op: &Op) -> Result<()> {
+        let refuse =
+            |what: &str| Err(codes::BAD_BUNDLE.error(format!("op {} {what}", op.header.key.short())));
+        if op.header.clock > CLOCK_MAX {
+            return refuse("has an impossible clock");
+        }
+        for write in op.writes() {
+            let kind = self.view.schema.iter().find(|kind| kind.name == write.change.kind);
+            if kind.is_some_and(|kind| kind.scope != op.header.scope) {
+                return refuse("mixes shared and local records");
+            }
+            let name = &write.field.name;
+            if name == crate::cell::DERIVED
+                || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+            {
+                return refuse("has an invalid field name");
+            }
+            if write.value.is_some_and(|json| serde_json::from_str::<serde::de::IgnoredAny>(json).is_err()) {
+                return refuse("has a value that is not JSON");
+            }
+        }
+        Ok(())
+    }
+}

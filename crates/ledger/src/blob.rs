@@ -1,0 +1,207 @@
+//! Content-addressed bytes, compressed and cut into chunks so that an edit stores only what changed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::io::Write;
+use std::path::PathBuf;
+
+use rusqlite::OptionalExtension;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::id::{BASE32, hash};
+use crate::{Error, IoContext, Result, View, create_private_dir, sync_dir};
+
+const CHUNK_BYTES_MIN: usize = 2 * 1024;
+const CHUNK_BYTES_AVERAGE: usize = 4 * 1024;
+const CHUNK_BYTES_MAX: usize = 16 * 1024;
+/// Larger blobs are files of their own, so that they do not pass through the WAL and the mirror.
+const INLINE_BYTES_MAX: usize = 1024 * 1024;
+pub(crate) const BLOB_BYTES_MAX: usize = 256 * 1024 * 1024;
+const ZSTD_LEVEL: i32 = 1;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlobId([u8; 20]);
+
+impl BlobId {
+    pub fn of(content: &[u8]) -> Self {
+        Self(hash(&[content]))
+    }
+}
+
+/// How a blob is stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Packed {
+    Zstd(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// Chunks, each of them `Zstd`.
+    Chunks(Vec<BlobId>),
+    /// Compressed, in the project's `blobs` folder.
+    File,
+}
+
+/// Blobs that are ready for a write. They are packed before the writer lock is taken.
+#[derive(Clone, Debug, Default)]
+pub struct NewBlobs {
+    pub(crate) roots: Vec<BlobId>,
+    pub(crate) packed: BTreeMap<BlobId, Packed>,
+}
+
+impl NewBlobs {
+    /// Packs whatever part of `content` the store lacks. A large blob is synced to its file at once.
+    pub fn add(&mut self, view: &View<'_>, content: &[u8]) -> Result<BlobId> {
+        if content.len() > BLOB_BYTES_MAX {
+            let megabytes = BLOB_BYTES_MAX >> 20;
+            return Err(
+                crate::codes::TOO_LARGE.error(format!("a stored file can be at most {megabytes} MiB"))
+            );
+        }
+        let id = self.pack(view, content)?;
+        self.roots.push(id);
+        Ok(id)
+    }
+
+    fn pack(&mut self, view: &View<'_>, content: &[u8]) -> Result<BlobId> {
+        let id = BlobId::of(content);
+        if self.packed.contains_key(&id) || view.has_blob(id)? {
+            return Ok(id);
+        }
+        let packed = if content.len() <= CHUNK_BYTES_MAX {
+            Packed::Zstd(compress(view, content)?)
+        } else if content.len() <= INLINE_BYTES_MAX {
+            let chunks =
+                fastcdc::v2020::FastCDC::new(content, CHUNK_BYTES_MIN, CHUNK_BYTES_AVERAGE, CHUNK_BYTES_MAX);
+            let ids = chunks.map(|chunk| self.pack(view, &content[chunk.offset..][..chunk.length]));
+            Packed::Chunks(ids.collect::<Result<_>>()?)
+        } else {
+            view.write_blob_file(id, &compress(view, content)?)?;
+            Packed::File
+        };
+        self.packed.insert(id, packed);
+        Ok(id)
+    }
+}
+
+fn compress(view: &View<'_>, content: &[u8]) -> Result<Vec<u8>> {
+    zstd::bulk::compress(content, ZSTD_LEVEL).in_store("compress a blob for", view.dir)
+}
+
+impl View<'_> {
+    /// The blob's content, checked against its id.
+    pub fn blob(&self, id: BlobId) -> Result<Vec<u8>> {
+        let lost = || Error::damaged(format!("blob {id} is missing or altered"));
+        let mut content = Vec::new();
+        let mut inflate = |compressed: &[u8]| {
+            let size = zstd::zstd_safe::get_frame_content_size(compressed).ok().flatten().ok_or_else(lost)?;
+            let capacity = (size as usize).min(BLOB_BYTES_MAX - content.len());
+            content.append(&mut zstd::bulk::decompress(compressed, capacity).map_err(|_| lost())?);
+            Ok::<(), Error>(())
+        };
+        match self.packed_blob(id)?.ok_or_else(lost)?.1 {
+            Packed::Zstd(compressed) => inflate(&compressed)?,
+            Packed::File => inflate(&std::fs::read(self.blob_path(id)).map_err(|_| lost())?)?,
+            Packed::Chunks(chunks) => {
+                for chunk in chunks {
+                    let Some((_, Packed::Zstd(compressed))) = self.packed_blob(chunk)? else {
+                        return Err(lost());
+                    };
+                    inflate(&compressed)?;
+                }
+            }
+        }
+        if BlobId::of(&content) == id { Ok(content) } else { Err(lost()) }
+    }
+
+    pub fn has_blob(&self, id: BlobId) -> Result<bool> {
+        Ok(self.connection.prepare_cached("SELECT 1 FROM blobs WHERE id = ?")?.exists([id.0])?)
+    }
+
+    /// The blob as stored, and the op that brought it.
+    fn packed_blob(&self, id: BlobId) -> Result<Option<(i64, Packed)>> {
+        let mut statement = self.connection.prepare_cached("SELECT seq, packed FROM blobs WHERE id = ?")?;
+        let row =
+            statement.query_row([id.0], |row| Ok((row.get(0)?, row.get::<_, Vec<u8>>(1)?))).optional()?;
+        row.map(|(seq, bytes)| Ok((seq, postcard::from_bytes(&bytes)?))).transpose()
+    }
+
+    /// The blobs at and under `roots` that `wanted` accepts, given the op that brought each.
+    pub(crate) fn blobs_under(
+        &self,
+        roots: &[BlobId],
+        mut wanted: impl FnMut(BlobId, i64) -> bool,
+    ) -> Result<Vec<(BlobId, Packed)>> {
+        let mut pending = roots.to_vec();
+        let mut seen = HashSet::new();
+        let mut found = Vec::new();
+        while let Some(id) = pending.pop() {
+            if seen.insert(id)
+                && let Some((seq, packed)) = self.packed_blob(id)?
+                && wanted(id, seq)
+            {
+                if let Packed::Chunks(chunks) = &packed {
+                    pending.extend(chunks);
+                }
+                found.push((id, packed));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Returns whether the blob is new.
+    pub(crate) fn insert_blob(&self, id: BlobId, seq: i64, packed: &Packed) -> Result<bool> {
+        let sql = "INSERT OR IGNORE INTO blobs (id, seq, packed) VALUES (?, ?, ?)";
+        Ok(self.connection.prepare_cached(sql)?.execute((id.0, seq, postcard::to_stdvec(packed)?))? == 1)
+    }
+
+    pub(crate) fn blob_path(&self, id: BlobId) -> PathBuf {
+        self.dir.join("blobs").join(id.to_string())
+    }
+
+    /// Syncs the file before any op names it.
+    pub(crate) fn write_blob_file(&self, id: BlobId, compressed: &[u8]) -> Result<()> {
+        let dir = self.dir.join("blobs");
+        let path = self.blob_path(id);
+        create_private_dir(&dir)?;
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(&dir)?;
+            file.write_all(compressed)?;
+            file.as_file().sync_all()?;
+            Ok(file.persist(&path).map(drop)?)
+        };
+        write().in_store("write", &path)?;
+        sync_dir(&dir)
+    }
+}
+
+impl fmt::Display for BlobId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        BASE32.encode_write(&self.0, formatter)
+    }
+}
+
+impl fmt::Debug for BlobId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl Serialize for BlobId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            self.0.serialize(serializer)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for BlobId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if !deserializer.is_human_readable() {
+            return Deserialize::deserialize(deserializer).map(Self);
+        }
+        let bytes = BASE32.decode(String::deserialize(deserializer)?.as_bytes()).ok();
+        bytes
+            .and_then(|bytes| bytes.try_into().ok())
+            .map(Self)
+            .ok_or_else(|| serde::de::Error::custom("not a blob id"))
+    }
+}

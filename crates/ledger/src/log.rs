@@ -1,0 +1,101 @@
+//! The table of ops, in the order in which this store received them.
+
+use rusqlite::{Connection, OptionalExtension};
+
+use crate::index::bad_cursor;
+use crate::view::only;
+use crate::{Id, Op, Page, Paging, Result, View};
+
+/// The last op in a store.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Head {
+    pub seq: i64,
+    /// The highest clock of any op so far.
+    pub clock: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoggedOp {
+    /// Its place in this store's log, from 1, with no gaps. Other replicas number it differently.
+    pub seq: i64,
+    pub op: Op,
+}
+
+impl LoggedOp {
+    /// Reads the columns `seq, header, body`.
+    fn read(row: &rusqlite::Row<'_>) -> Result<Self> {
+        Ok(Self { seq: row.get(0)?, op: Op::open(row.get(1)?, row.get(2)?)? })
+    }
+}
+
+pub(crate) fn head(connection: &Connection) -> Result<Head> {
+    let mut statement =
+        connection.prepare_cached("SELECT seq, top_clock FROM ops ORDER BY seq DESC LIMIT 1")?;
+    let head =
+        statement.query_row([], |row| Ok(Head { seq: row.get(0)?, clock: row.get::<_, i64>(1)? as u64 }));
+    Ok(head.optional()?.unwrap_or_default())
+}
+
+pub(crate) fn append(connection: &Connection, head: &mut Head, op: &Op) -> Result<()> {
+    let next = Head { seq: head.seq + 1, clock: head.clock.max(op.header.clock) };
+    connection
+        .prepare_cached("INSERT INTO ops (seq, key, top_clock, header, body) VALUES (?, ?, ?, ?, ?)")?
+        .execute((next.seq, op.header.key, next.clock as i64, &op.header_bytes, &op.body_bytes))?;
+    *head = next;
+    Ok(())
+}
+
+pub(crate) fn header_bytes(connection: &Connection, seq: i64) -> Result<Option<Vec<u8>>> {
+    let mut statement = connection.prepare_cached("SELECT header FROM ops WHERE seq = ?")?;
+    Ok(statement.query_row([seq], |row| row.get(0)).optional()?)
+}
+
+impl View<'_> {
+    /// How many ops the store holds.
+    pub fn op_count(&self) -> Result<i64> {
+        Ok(head(self.connection)?.seq)
+    }
+
+    /// Usually one or none. Two machines that were sent one request id make two.
+    pub fn ops_with_key(&self, key: Id) -> Result<Vec<Op>> {
+        let mut statement =
+            self.connection.prepare_cached("SELECT seq, header, body FROM ops WHERE key = ?")?;
+        statement.query_and_then([key], |row| Ok(LoggedOp::read(row)?.op))?.collect()
+    }
+
+    /// The key that starts with `prefix`.
+    pub fn resolve_op(&self, prefix: &str) -> Result<Option<Id>> {
+        let sql = "SELECT DISTINCT key FROM ops WHERE key BETWEEN ? AND ? LIMIT 10";
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let keys = statement.query_map(Id::bounds(prefix)?, |row| row.get(0))?.collect::<Result<_, _>>()?;
+        only(prefix, keys, |key| *key)
+    }
+
+    /// Visits the ops after `seq`, in order, in flat memory.
+    pub fn each_op_after(&self, seq: i64, mut visit: impl FnMut(LoggedOp) -> Result<()>) -> Result<()> {
+        let sql = "SELECT seq, header, body FROM ops WHERE seq > ? ORDER BY seq";
+        self.connection
+            .prepare_cached(sql)?
+            .query_and_then([seq], LoggedOp::read)?
+            .try_for_each(|op| visit(op?))
+    }
+
+    /// One page of the ops that `pick` keeps, newest first.
+    pub fn log<U>(&self, paging: &Paging, mut pick: impl FnMut(Op) -> Result<Option<U>>) -> Result<Page<U>> {
+        let mut before =
+            paging.cursor.as_deref().map_or(Ok(i64::MAX), str::parse).map_err(|_| bad_cursor())?;
+        let sql = "SELECT seq, header, body FROM ops WHERE seq < ? ORDER BY seq DESC";
+        let mut page = Page::default();
+        for logged in self.connection.prepare_cached(sql)?.query_and_then([before], LoggedOp::read)? {
+            let logged = logged?;
+            let Some(item) = pick(logged.op)? else { continue };
+            if page.items.len() == paging.limit() {
+                page.next = Some(before.to_string());
+                break;
+            }
+            page.items.push(item);
+            before = logged.seq;
+        }
+        Ok(page)
+    }
+}

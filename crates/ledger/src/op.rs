@@ -1,0 +1,116 @@
+//! An op: one atomic write, as a header that gives its shape and a body that holds its text.
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::hash;
+use crate::{BlobId, Error, Id, Result, Scope, Time};
+
+/// Everything needed to order and merge an op. A later format may append fields, which are ignored here.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    /// Hashes the person and the request id, so one request sent from two machines has one key.
+    pub key: Id,
+    /// A Lamport clock: above that of every op that the writer had seen.
+    pub clock: u64,
+    pub at: Time,
+    pub scope: Scope,
+    pub actor: String,
+    pub session: Option<Id>,
+    pub verb: String,
+    pub changes: Vec<Change>,
+    pub body_hash: [u8; 20],
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub kind: String,
+    pub record: Id,
+    pub fields: Vec<FieldWrite>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FieldWrite {
+    pub name: String,
+    /// The keys of the writes to this field that the writer saw.
+    pub replaces: Vec<Id>,
+}
+
+/// The part of an op that can hold a secret, and so the part that a purge drops.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Body {
+    /// Keeps the header's hash from confirming a guess at a purged body.
+    pub salt: Id,
+    /// Hashes the request as it was typed.
+    pub fingerprint: Id,
+    /// JSON for each field in the header, in order. `None` clears the field.
+    pub values: Vec<Option<String>>,
+    pub blobs: Vec<BlobId>,
+    /// The answer that a retry gets, as JSON.
+    pub reply: Option<String>,
+}
+
+/// An op with the bytes that it was decoded from, which are never encoded again.
+#[derive(Clone, Debug)]
+pub struct Op {
+    pub header: Header,
+    pub body: Body,
+    pub(crate) header_bytes: Vec<u8>,
+    pub(crate) body_bytes: Vec<u8>,
+}
+
+/// One field's new value in an op.
+pub struct Write<'a> {
+    pub change: &'a Change,
+    pub field: &'a FieldWrite,
+    pub value: Option<&'a str>,
+}
+
+impl Op {
+    pub(crate) fn seal(mut header: Header, body: Body) -> Result<Self> {
+        let body_bytes = postcard::to_stdvec(&body)?;
+        header.body_hash = hash(&[&body_bytes]);
+        Ok(Self { header_bytes: postcard::to_stdvec(&header)?, body_bytes, header, body })
+    }
+
+    /// Decodes stored bytes, and checks that the body is the one that the header names.
+    pub(crate) fn open(header_bytes: Vec<u8>, body_bytes: Vec<u8>) -> Result<Self> {
+        let header: Header = postcard::from_bytes(&header_bytes)?;
+        if header.body_hash != hash(&[&body_bytes]) {
+            return Err(Error::damaged(format!("the body of op {} is missing or altered", header.key)));
+        }
+        let body: Body = postcard::from_bytes(&body_bytes)?;
+        if body.values.len() != header.changes.iter().map(|change| change.fields.len()).sum::<usize>() {
+            return Err(Error::damaged(format!("op {} has the wrong number of values", header.key)));
+        }
+        Ok(Self { header, body, header_bytes, body_bytes })
+    }
+
+    /// Tells apart two ops with one key. It covers the body through the header's hash of it.
+    pub fn digest(&self) -> [u8; 32] {
+        digest(&self.header_bytes)
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = Write<'_>> {
+        let fields = self
+            .header
+            .changes
+            .iter()
+            .flat_map(|change| change.fields.iter().map(move |field| (change, field)));
+        fields.zip(&self.body.values).map(|((change, field), value)| Write {
+            change,
+            field,
+            value: value.as_deref(),
+        })
+    }
+
+    /// One request sent from two machines counts once: the earlier op stands for both.
+    pub(crate) fn shadows(&self, twin: &Self) -> bool {
+        self.header.key == twin.header.key
+            && self.body.fingerprint == twin.body.fingerprint
+            && (self.header.clock, &self.header_bytes) < (twin.header.clock, &twin.header_bytes)
+    }
+}
+
+pub(crate) fn digest<const N: usize>(header_bytes: &[u8]) -> [u8; N] {
+    hash(&[header_bytes])
+}

@@ -1,0 +1,16 @@
+//! A session's trace: its prompts and its tool calls. All of it stays on the machine.
+
+mod call;
+pub mod check;
+mod event;
+mod evidence;
+mod record;
+mod turn;
+mod unknown;
+
+pub use call::{Action, Call, CallOutcome, CallResult, CallStart};
+pub use event::{CallKey, Event, Happening, PlanChange, Report, StartSource};
+pub use evidence::{Evidence, latest_runs};
+pub use record::{Observed, abandon_open_calls, record};
+pub use turn::{Said, Turn, TurnPage, turns};
+pub use unknown::{UnknownCall, unknown_calls};

@@ -1,0 +1,229 @@
+//! Recording one event from a hook.
+
+use std::time::Duration;
+
+use leftoff_ledger::{Id, Record, Result, Tx, View};
+
+use super::{
+    Action, Call, CallKey, CallOutcome, CallResult, CallStart, Event, Happening, PlanChange, Report, Said,
+    Turn,
+};
+use crate::session::{self, Arrival, Exit, PlanItem, PlanStatus, Run, Seat, TurnState};
+
+const PLAN_ITEMS_MAX: usize = 50;
+/// Hooks that are registered twice report the same thing within this time.
+const ECHO: Duration = Duration::from_secs(2);
+
+/// What the machine saw beside the event.
+pub struct Observed {
+    pub lane_id: Id,
+    pub seat: Option<Seat>,
+    /// The tree at this moment, if it was looked at.
+    pub snapshot: Option<Id>,
+    /// Files that this session alone has changed.
+    pub files: Vec<String>,
+}
+
+pub fn record(tx: &mut Tx<'_>, event: &Event, observed: Observed) -> Result<()> {
+    let Observed { lane_id, seat, snapshot, files } = observed;
+    let (id, now) = (event.agent.id(), tx.now());
+    let process = event.process.clone();
+    let mut run = session::ensure(
+        tx,
+        Arrival { id, agent: Some(event.agent.clone()), lane_id, seat: seat.clone(), process },
+    )?;
+    // An event that waited in the spool, or trails the session's end, does not bring the session back.
+    let trailing = run.exit.as_ref().is_some_and(|exit| now < exit.at || run.process == event.process);
+    if !trailing || matches!(event.happening, Happening::Started(_) | Happening::Prompted(_)) {
+        if run.settled {
+            // What it did before has its checkpoint.
+            (run.worked, run.turn) = (false, TurnState::Finished);
+        }
+        (run.exit, run.settled, run.lane_id) = (None, false, lane_id);
+        run.seat = seat.or(run.seat);
+        run.process = event.process.clone().or(run.process);
+    }
+    run.transcript = event.transcript.clone().or(run.transcript);
+    run.note_files(files);
+
+    match &event.happening {
+        Happening::Started(_) => {}
+        Happening::Prompted(prompt) => {
+            let echo = |turn: Record<Turn>| {
+                turn.prompt.as_ref() == Some(prompt) && turn.reply.is_none() && now.since(turn.at) < ECHO
+            };
+            if !Turn::latest(tx, id)?.is_some_and(echo) {
+                // Escape gives no event, so a new prompt is the first sign that open calls are over.
+                abandon_open_calls(tx, id)?;
+                tx.create(&Turn { session: id, at: now, prompt: Some(prompt.clone()), reply: None })?;
+                (run.turn, run.turn_at) = (TurnState::Working, now);
+            }
+        }
+        Happening::CallBegan { key, action } => {
+            if find_call(tx, id, *key)?.is_none() {
+                begin_call(tx, &mut run, *key, action, snapshot)?;
+            }
+        }
+        Happening::CallEnded { key, action, report, plan } => {
+            let call = match find_call(tx, id, *key)? {
+                Some(call) => Some(call),
+                None if is_echoed_end(tx, id, *key)? => None,
+                None => Some(begin_call(tx, &mut run, *key, action, None)?),
+            };
+            if let Some(call) = call
+                && end_call(tx, call, report, snapshot)?
+                && let Some(change) = plan
+            {
+                change_plan(&mut run.plan, change);
+            }
+        }
+        Happening::PermissionAsked(action) => {
+            let same = |call: &Record<Call>| call.start.action.label() == action.label();
+            if let Some(call) = Call::open(tx, id)?.into_iter().rfind(same) {
+                tx.update(call.id, |call: &mut Call| call.asked = true)?;
+            }
+        }
+        Happening::CallsReported(reports) => {
+            for (key, report) in reports {
+                let Some(call) = find_call(tx, id, *key)? else { continue };
+                match report.outcome {
+                    // The client asked for permission and then went on with no result: it was refused.
+                    CallOutcome::Unknown if call.result.is_none() && call.asked => {
+                        end_call(tx, call, &Report::bare(CallOutcome::Denied), None)?
+                    }
+                    CallOutcome::Unknown | CallOutcome::Denied if call.result.is_some() => false,
+                    _ => end_call(tx, call, report, snapshot)?,
+                };
+            }
+        }
+        Happening::TurnEnded { message, stalled } => {
+            abandon_open_calls(tx, id)?;
+            if let Some(text) = message.clone() {
+                let mut turn = current_turn(tx, id)?;
+                if turn.reply.as_ref().is_none_or(|said| said.text != text) {
+                    turn.reply = Some(Said { text, at: now });
+                    tx.put(turn.id, &turn.value)?;
+                }
+            }
+            (run.turn, run.turn_at) = (if *stalled { TurnState::Stalled } else { TurnState::Finished }, now);
+        }
+        Happening::Ended { reason } => {
+            run.exit.get_or_insert_with(|| Exit { reason: reason.clone(), at: now });
+        }
+    }
+    run.save(tx)
+}
+
+/// Marks the session's open calls as unknown. A result that comes later still counts.
+pub fn abandon_open_calls(tx: &mut Tx<'_>, session: Id) -> Result<()> {
+    for call in Call::open(tx, session)? {
+        tx.update(call.id, |call: &mut Call| call.result = Some(CallResult::unseen(CallOutcome::Unknown)))?;
+    }
+    Ok(())
+}
+
+fn current_turn(tx: &mut Tx<'_>, session: Id) -> Result<Record<Turn>> {
+    let at = tx.now();
+    Turn::latest(tx, session)?.map_or_else(|| tx.create(&Turn { session, at, prompt: None, reply: None }), Ok)
+}
+
+impl CallKey {
+    fn record_id(self, session: Id) -> Option<Id> {
+        let Self::Id(id) = self else { return None };
+        Some(Id::derive(&[session.as_bytes(), id.as_bytes()]))
+    }
+
+    /// The call that this key names in `session`, if its beginning was recorded.
+    pub fn find(self, view: &View<'_>, session: Id) -> Result<Option<Record<Call>>> {
+        find_call(view, session, self)
+    }
+}
+
+fn find_call(view: &View<'_>, session: Id, key: CallKey) -> Result<Option<Record<Call>>> {
+    match key {
+        CallKey::Id(_) => view.follow(key.record_id(session)),
+        CallKey::Input(digest) => {
+            Ok(Call::open(view, session)?.into_iter().find(|call| call.start.pairing == Some(digest)))
+        }
+    }
+}
+
+fn is_echoed_end(tx: &Tx<'_>, session: Id, key: CallKey) -> Result<bool> {
+    let CallKey::Input(digest) = key else { return Ok(false) };
+    let just_ended = |call: &Record<Call>| {
+        let ended_at = call.result.as_ref().and_then(|result| result.at);
+        call.start.pairing == Some(digest) && ended_at.is_some_and(|at| tx.now().since(at) < ECHO)
+    };
+    Ok(tx.list(Call::of_session(session).descending(), 8)?.iter().any(just_ended))
+}
+
+fn begin_call(
+    tx: &mut Tx<'_>,
+    run: &mut Run,
+    key: CallKey,
+    action: &Action,
+    snapshot: Option<Id>,
+) -> Result<Record<Call>> {
+    if run.turn != TurnState::Working && run.exit.is_none() {
+        current_turn(tx, run.session)?;
+        (run.turn, run.turn_at) = (TurnState::Working, tx.now());
+    }
+    run.worked |= action.can_write();
+    let start = CallStart {
+        session: Some(run.session),
+        lane_id: run.lane_id,
+        at: tx.now(),
+        action: action.clone(),
+        snapshot,
+        runner: None,
+        globs: Vec::new(),
+        pairing: if let CallKey::Input(digest) = key { Some(digest) } else { None },
+    };
+    let id = key.record_id(run.session).unwrap_or_else(|| tx.new_id());
+    tx.put(id, &Call { start, asked: false, result: None })?;
+    tx.require(id)
+}
+
+/// Returns whether the report was news.
+fn end_call(tx: &mut Tx<'_>, mut call: Record<Call>, report: &Report, snapshot: Option<Id>) -> Result<bool> {
+    let settled = |outcome| {
+        outcome == report.outcome || !matches!(outcome, CallOutcome::Unknown | CallOutcome::Background)
+    };
+    if call.outcome().is_some_and(settled) {
+        return Ok(false);
+    }
+    // What a reading command printed is a file's contents, which the trace does not keep.
+    let tail = report.tail.clone().filter(|_| call.start.action.can_write());
+    let tail = tail.or_else(|| call.result.take()?.tail);
+    call.result = Some(CallResult {
+        outcome: report.outcome,
+        at: Some(tx.now()),
+        exit_code: report.exit_code,
+        tail,
+        snapshot,
+    });
+    tx.put(call.id, &call.value)?;
+    Ok(true)
+}
+
+fn change_plan(plan: &mut Vec<PlanItem>, change: &PlanChange) {
+    match change {
+        PlanChange::Replace(items) => plan.clone_from(items),
+        PlanChange::Add(item) => plan.push(item.clone()),
+        PlanChange::Update { id, text, status } => {
+            if let Some(item) = plan.iter_mut().find(|item| item.id.as_ref() == Some(id)) {
+                item.text = text.clone().unwrap_or_else(|| item.text.clone());
+                item.status = status.unwrap_or(item.status);
+            }
+        }
+    }
+    plan.retain(|item| item.status != PlanStatus::Deleted);
+    // When the plan is full, what is still to do matters more than what is done.
+    let mut excess = plan.len().saturating_sub(PLAN_ITEMS_MAX);
+    plan.retain(|item| {
+        let dropped = excess > 0 && item.status == PlanStatus::Completed;
+        excess -= usize::from(dropped);
+        !dropped
+    });
+    plan.truncate(PLAN_ITEMS_MAX);
+}

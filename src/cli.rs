@@ -1,0 +1,121 @@
+//! The top of the command line: the flags that work everywhere, and what a bare `leftoff` does.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{Args, Parser};
+use leftoff_ledger::Paging;
+use leftoff_work::Named;
+use leftoff_work::codes::BAD_INPUT;
+
+use crate::commands::{self, Command};
+use crate::context::Context;
+use crate::output::Output;
+
+const AFTER_HELP: &str = "With no command: `resume` inside a project, and `review --all` elsewhere.
+New here? Run `leftoff demo`, then `leftoff setup`.";
+
+/// Records a coding agent's work as it happens, so that whoever comes next can pick it up
+#[derive(Parser)]
+#[command(name = "leftoff", version, after_help = AFTER_HELP, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Global {
+    /// Print one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Work in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub dir: Option<PathBuf>,
+    /// Work in this project
+    #[arg(short, long, global = true, value_name = "NAME")]
+    pub project: Option<String>,
+    /// Read only this lane, or write to it
+    #[arg(long, global = true, value_name = "NAME")]
+    pub lane: Option<String>,
+    /// Make a write safe to repeat: the same id and fields get the first answer
+    #[arg(long, global = true, value_name = "ID")]
+    pub request_id: Option<String>,
+    /// Answer a confirmation with yes
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+}
+
+#[derive(Args, Default)]
+pub struct Pages {
+    /// How many items at most; 0 for all [default: 20]
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
+    /// Go on from the `next` of an earlier page
+    #[arg(long, value_name = "C")]
+    cursor: Option<String>,
+}
+
+impl From<Pages> for Paging {
+    fn from(Pages { limit, cursor }: Pages) -> Self {
+        Self { limit, cursor }
+    }
+}
+
+#[derive(Args)]
+pub struct Guard {
+    /// Refuse the edit unless the record is still at this version
+    #[arg(long, value_name = "V")]
+    pub if_version: Option<String>,
+}
+
+/// Reads one of the library's enums by its JSON name, in any letter case and with dashes or underscores.
+pub fn named<T>() -> impl clap::builder::TypedValueParser<Value = T>
+where
+    T: Named + Send + Sync,
+{
+    use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+    let values =
+        T::ALL.iter().map(|value| PossibleValue::new(value.name()).alias(value.name().replace('_', "-")));
+    PossibleValuesParser::new(values).try_map(|text| T::parse(&text).ok_or("not a known value"))
+}
+
+/// Runs the command, and returns the exit code.
+pub fn run(arguments: &[OsString]) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => return usage_error(&error, arguments),
+    };
+    let mut context = Context::new(cli.global);
+    let result = match cli.command {
+        Some(command) => command.run(&mut context),
+        None => commands::default(&mut context),
+    };
+    context.finish(result)
+}
+
+fn usage_error(error: &clap::Error, arguments: &[OsString]) -> u8 {
+    let ours = || arguments.iter().take_while(|word| *word != "--");
+    let is_help = matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion);
+    if !is_help && ours().any(|word| word == "--json") {
+        let text = error.to_string();
+        let (message, hint) = text.split_once("\n\n").unwrap_or((&text, "See --help."));
+        let output = Output::new(true);
+        return output.fail(&BAD_INPUT.error(message.trim_start_matches("error: ")).hint(hint.trim()));
+    }
+    let _ = error.print();
+    // Exit 2 from a hook would block the agent's prompt.
+    let in_hook = ours().any(|word| word == "hook") && !std::io::IsTerminal::is_terminal(&std::io::stdin());
+    if is_help
+        || (in_hook
+            && ours()
+                .any(|word| leftoff_work::session::Client::ALL.iter().any(|client| word == client.name())))
+    {
+        0
+    } else {
+        2
+    }
+}

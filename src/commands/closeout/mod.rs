@@ -1,0 +1,106 @@
+mod interview;
+
+use std::path::PathBuf;
+
+use leftoff_host::actions::closeout::{Closed, Saved};
+use leftoff_ledger::Result;
+use leftoff_work::checkpoint::{Answers, Closeout, Origin, Quality, WorkOutcome};
+use leftoff_work::{Named, text};
+
+use crate::cli::named;
+use crate::context::Context;
+use crate::output::{ID, ago};
+
+#[derive(clap::Args)]
+#[command(after_help = "With no flags on a terminal, it asks, and saves each answer as it is given.
+
+Examples:
+  leftoff closeout --outcome partial --summary 'Refunds retry' --next 'Add backoff'
+  leftoff closeout --retroactive --at thursday --degraded --summary 'Tried a queue'")]
+pub struct Arguments {
+    /// How the work stands
+    #[arg(long, value_parser = named::<WorkOutcome>(), ignore_case = true)]
+    outcome: Option<WorkOutcome>,
+    /// What was done, and what was confirmed
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    summary: Option<String>,
+    /// The first thing that whoever comes next should do
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    next: Option<String>,
+    /// What stands in the way (repeatable)
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    blocker: Vec<String>,
+    /// A command that still has to be run (repeatable)
+    #[arg(long, value_name = "COMMAND")]
+    needs_check: Vec<String>,
+    /// Record what is known, and list the answers that are missing
+    #[arg(long)]
+    degraded: bool,
+    /// Give an account of earlier work
+    #[arg(long)]
+    retroactive: bool,
+    /// When that work stopped: `thursday`, `3 days ago`, `2026-12-30 17:00`
+    #[arg(long, value_name = "WHEN")]
+    at: Option<String>,
+    /// The session that did that work
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Take the fields from a JSON file, or `-` for standard input; flags override them
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
+    let dir = context.target().dir()?;
+    let saved = arguments
+        .from
+        .as_ref()
+        .map(|file| Saved::read(&if file == "-" { file.clone() } else { dir.join(file) }))
+        .transpose()?;
+    let Saved { request_id, closeout: saved } =
+        saved.unwrap_or(Saved { request_id: None, closeout: Closeout::default() });
+    let or_saved = |given: Vec<String>, saved: Vec<String>| if given.is_empty() { saved } else { given };
+    let mut closeout = Closeout {
+        answers: Answers {
+            outcome: arguments.outcome.or(saved.answers.outcome),
+            summary: arguments.summary.or(saved.answers.summary),
+            next: arguments.next.or(saved.answers.next),
+            blockers: or_saved(arguments.blocker, saved.answers.blockers),
+            needs_check: or_saved(arguments.needs_check, saved.answers.needs_check),
+        },
+        degraded: arguments.degraded || saved.degraded,
+        retroactive: arguments.retroactive || saved.retroactive,
+        at: arguments.at.or(saved.at),
+        session: arguments.session.or(saved.session),
+    };
+    let has_flags = closeout.answers != Answers::default() || closeout.degraded || arguments.from.is_some();
+    let draft = (!has_flags && context.can_prompt())
+        .then(|| interview::ask(context.writer()?, &mut closeout))
+        .transpose()?;
+    let request_id = context.request_id().or(request_id);
+    let closed = context.writer()?.closeout(&closeout, request_id, draft)?;
+    context.output.answer(&closed, describe)
+}
+
+fn describe(closed: &Closed) -> String {
+    let mut facts: Vec<String> = closed.outcome.iter().map(|outcome| outcome.name().to_owned()).collect();
+    if closed.origin == Origin::Retroactive {
+        facts.push(format!("retroactive, for work that stopped {}", ago(closed.at)));
+    }
+    if closed.quality == Quality::Degraded {
+        facts.push(if closed.missing.is_empty() {
+            "degraded".to_owned()
+        } else {
+            format!("degraded (missing: {})", closed.missing.join(", "))
+        });
+    }
+    if let Some(snapshot) = closed.code.snapshot.filter(|_| !closed.code.files.is_empty()) {
+        facts.push(format!("snapshot {}", snapshot.short()));
+    }
+    format!(
+        "Checkpoint {ID}{}{ID:#} on lane {}: {}",
+        closed.id.short(),
+        text::line(&closed.lane, 200),
+        facts.join(", ")
+    )
+}

@@ -1,0 +1,20 @@
+use clap::CommandFactory;
+use leftoff_ledger::Result;
+
+use crate::cli::Cli;
+use crate::context::Context;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  leftoff completions bash > ~/.local/share/bash-completion/completions/leftoff"
+)]
+pub struct Arguments {
+    shell: clap_complete::Shell,
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(arguments.shell, &mut Cli::command(), "leftoff", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    context.output.data(&serde_json::json!({ "script": script }), |_| script.to_string())
+}

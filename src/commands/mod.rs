@@ -1,0 +1,86 @@
+//! The commands, one file each: its arguments, whose doc comments are its help, and a `run` function.
+
+mod check;
+mod closeout;
+mod completions;
+mod demo;
+mod handoff;
+mod history;
+pub mod hook;
+mod init;
+mod lane;
+mod log;
+mod project;
+mod recover;
+mod resume;
+mod review;
+mod session;
+mod snapshot;
+
+use leftoff_host::codes::NO_PROJECT;
+use leftoff_ledger::Result;
+
+use crate::context::Context;
+
+/// Declares the commands and sends each to the `run` of its module.
+macro_rules! commands {
+    ($($(#[$attribute:meta])* $variant:ident($module:ident),)*) => {
+        // Deferred, so that only the command that was asked for builds its arguments.
+        #[derive(clap::Subcommand)]
+        #[command(defer = true)]
+        pub enum Command {
+            $($(#[$attribute])* $variant($module::Arguments),)*
+        }
+
+        impl Command {
+            pub fn run(self, context: &mut Context) -> Result<()> {
+                match self {
+                    $(Self::$variant(arguments) => $module::run(arguments, context),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    /// Show where the work on this lane left off
+    Resume(resume),
+    /// Record how the work stands, and what comes next
+    Closeout(closeout),
+    /// List everything that needs attention
+    Review(review),
+    /// List, compare and restore copies of uncommitted work
+    Snapshot(snapshot),
+    /// Run a command, and record its result with the tree that it ran on
+    Check(check),
+    /// List checkpoints, in the order in which the work happened
+    History(history),
+    /// Print the whole packet as Markdown, or write it to a file
+    Handoff(handoff),
+    /// Turn dead sessions and unfinished closeouts into checkpoints
+    Recover(recover),
+    /// List, show, start and end sessions
+    Session(session),
+    /// List and edit lines of work
+    Lane(lane),
+    /// Name this repository's project, or make a plain folder one
+    Init(init),
+    /// List and rename projects
+    Project(project),
+    /// List the ops in the ledger, or show one
+    Log(log),
+    /// Record one event of an agent client, given on standard input
+    Hook(hook),
+    /// Print completions for a shell
+    Completions(completions),
+    /// Kill a pretend agent in a temporary repository, and show what is left
+    Demo(demo),
+}
+
+/// A bare `leftoff`.
+pub fn default(context: &mut Context) -> Result<()> {
+    match context.reader() {
+        Err(error) if error.code == NO_PROJECT => review::list(true, Default::default(), context),
+        opened => opened.map(drop).and_then(|()| resume::run(Default::default(), context)),
+    }
+}

@@ -1,0 +1,68 @@
+use leftoff_host::Environment;
+use leftoff_host::project::Registry;
+use leftoff_ledger::{Answer, Paging, Result, codes};
+use leftoff_work::text;
+
+use crate::cli::{Guard, Pages};
+use crate::context::Context;
+use crate::output::DIM;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  leftoff project list\n  leftoff project rename payments-api payments")]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the projects on this machine
+    List(Pages),
+    /// Rename a project; with one name, the current project gets it
+    Rename {
+        #[arg(value_names = ["OLD", "NEW"], num_args = 1..=2, required = true)]
+        names: Vec<String>,
+        #[command(flatten)]
+        guard: Guard,
+    },
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
+    let environment = Environment::read()?;
+    let registry = Registry(&environment.home);
+    match arguments.command.unwrap_or(Command::List(Pages::default())) {
+        Command::List(pages) => {
+            let page = Paging::from(pages)
+                .slice(registry.all().into_iter().map(|project| project.shown()).collect())?;
+            context.output.list(
+                &page,
+                "No projects yet. The first write in a repository creates one.",
+                |table, project| {
+                    let gone =
+                        if std::path::Path::new(&project.dir).exists() { "" } else { "(folder is gone)" };
+                    table.text(&project.name).styled(&project.dir, DIM).text(gone);
+                },
+            )
+        }
+        Command::Rename { mut names, guard } => {
+            let new_name = names.pop().unwrap_or_default();
+            let project = match names.pop() {
+                Some(name) => registry.named(&name)?,
+                None => {
+                    let workspace = context.reader()?;
+                    let missing = || {
+                        codes::NOT_FOUND
+                            .error("this repository has no project yet")
+                            .hint("Name it with `leftoff init NAME`.")
+                    };
+                    workspace.exists().then(|| workspace.project.clone()).ok_or_else(missing)?
+                }
+            };
+            project.clone().shown().expect_version(guard.if_version.as_deref())?;
+            let renamed = Answer::new(registry.rename(project, &new_name)?.shown());
+            context
+                .output
+                .answer(&renamed, |project| format!("The project is now {}", text::line(&project.name, 200)))
+        }
+    }
+}

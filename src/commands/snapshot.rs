@@ -1,0 +1,262 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use leftoff_host::actions::{Against, FileDiff, Restore, Restored, SnapshotDetail, workspace_of_snapshot};
+use leftoff_host::{Environment, Workspace};
+use leftoff_ledger::{Access, Page, Result};
+use leftoff_work::snapshot::{FileStatus, SnapshotSummary};
+use leftoff_work::text;
+use serde::Serialize;
+
+use crate::cli::Pages;
+use crate::context::Context;
+use crate::output::{BAD, BOLD, CAUTION, DIM, GOOD, ID, ago};
+use crate::table::Table;
+
+#[derive(clap::Args)]
+#[command(after_help = "Hooks take a snapshot around every call that can write.
+
+Examples:
+  leftoff snapshot list
+  leftoff snapshot restore k7m2qd4x src/refund.py
+  leftoff snapshot restore k7m2qd4x --to ../rescued")]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Take a snapshot now; an unchanged tree stores nothing
+    Save {
+        /// What to list it as
+        #[arg(short, long, value_name = "TEXT")]
+        message: Option<String>,
+    },
+    /// List snapshots, with what was about to run
+    List(Pages),
+    /// Show a snapshot's files, and its changes against its base commit
+    Show {
+        #[command(flatten)]
+        patch: Patch,
+        /// List the files only
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Show what changed from a snapshot to the checkout, or to another snapshot
+    Diff {
+        #[command(flatten)]
+        patch: Patch,
+        /// The snapshot to compare with [default: the checkout]
+        #[arg(index = 2)]
+        other: Option<String>,
+    },
+    /// Put files back; what they replace is snapshotted first
+    Restore {
+        id: String,
+        /// Only these files or folders
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Write into this folder instead; it works even when the repository is gone
+        #[arg(long, value_name = "DIR")]
+        to: Option<PathBuf>,
+        /// Also delete the files that the snapshot has as deleted
+        #[arg(long)]
+        delete: bool,
+        /// Take the staged version of a file, where that differed
+        #[arg(long)]
+        staged: bool,
+    },
+}
+
+#[derive(clap::Args)]
+struct Patch {
+    #[arg(index = 1)]
+    id: String,
+    /// Only this file or folder (repeatable)
+    #[arg(long = "path", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print secrets, and the files that look secret
+    #[arg(long)]
+    reveal: bool,
+}
+
+#[derive(Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    detail: SnapshotDetail,
+    diffs: Vec<FileDiff>,
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
+    let (output, request_id) = (context.output, context.request_id());
+    match arguments.command.unwrap_or(Command::List(Pages::default())) {
+        Command::Save { message } => {
+            let saved = context.writer()?.save_snapshot(message.as_deref(), request_id)?;
+            output.answer(&saved, |saved| {
+                let snapshot = &saved.snapshot;
+                format!(
+                    "Snapshot {ID}{}{ID:#}: {}{}",
+                    snapshot.id.short(),
+                    text::count(snapshot.changed, "changed file"),
+                    skipped(saved)
+                )
+            })
+        }
+        Command::List(pages) => {
+            let page = context.reader()?.snapshots(&pages.into())?;
+            output.list(&page, "No snapshots yet. `leftoff snapshot save` takes one.", |table, summary| {
+                let snapshot = &summary.snapshot;
+                table
+                    .id(snapshot.id)
+                    .time(snapshot.at)
+                    .text(&snapshot.lane)
+                    .text(text::count(snapshot.changed, "file"))
+                    .text(&summary.label);
+            })
+        }
+        Command::Show { patch, stat } => {
+            let workspace = holder(context, &patch.id, Access::Read)?;
+            let diffs = if stat {
+                Vec::new()
+            } else {
+                workspace.diff(&patch.id, Against::Base, &patch.paths, patch.reveal)?
+            };
+            output.data(&Shown { detail: workspace.snapshot(&patch.id)?, diffs }, |shown| {
+                format!("{}\n{}", describe(&shown.detail), coloured(&shown.diffs))
+            })
+        }
+        Command::Diff { patch, other } => {
+            let against = other.as_deref().map_or(Against::Checkout, Against::Snapshot);
+            let items = holder(context, &patch.id, Access::Read)?.diff(
+                &patch.id,
+                against,
+                &patch.paths,
+                patch.reveal,
+            )?;
+            if !context.global.json && !std::io::stdout().is_terminal() {
+                // A patch that goes to a file or to `git apply` must keep every byte.
+                return output.print_bytes(
+                    items.iter().map(|diff| diff.patch.as_str()).collect::<String>().as_bytes(),
+                );
+            }
+            output.data(&Page { items, next: None }, |page| coloured(&page.items))
+        }
+        Command::Restore { id, paths, to, delete, staged } => {
+            let restore = Restore { id, paths, to, delete, staged };
+            output.answer(
+                &holder(context, &restore.id, Access::Read)?.restore(&restore, request_id)?,
+                describe_restored,
+            )
+        }
+    }
+}
+
+fn holder<'a>(context: &'a mut Context, id: &str, access: Access) -> Result<&'a mut Workspace> {
+    let workspace = workspace_of_snapshot(Environment::read()?, &context.target(), id, access)?;
+    Ok(context.adopt(workspace))
+}
+
+fn skipped(summary: &SnapshotSummary) -> String {
+    summary
+        .snapshot
+        .checkout
+        .skipped
+        .iter()
+        .map(|skip| format!("\n{CAUTION}Not saved:{CAUTION:#} {}", skip.describe()))
+        .collect()
+}
+
+fn describe(detail: &SnapshotDetail) -> String {
+    let (snapshot, checkout) = (&detail.summary.snapshot, &detail.summary.snapshot.checkout);
+    let mut facts = Table::default();
+    facts.row().text("Taken:").text(format!("{}, {}", ago(snapshot.at), snapshot.reason));
+    if snapshot.before.is_some() && detail.summary.label != snapshot.reason {
+        facts.row().text("").text(format!("and {}", detail.summary.label));
+    }
+    facts.row().text("Lane:").text(&snapshot.lane);
+    if let Some(commit) = &checkout.commit {
+        let operation = checkout
+            .operation
+            .as_ref()
+            .map(|operation| format!(", during a {operation}"))
+            .unwrap_or_default();
+        facts
+            .row()
+            .text("Base:")
+            .text(format!("{commit} ({}){operation}", checkout.branch.as_deref().unwrap_or("detached")));
+    }
+    let mut files = Table::default();
+    for file in &detail.files {
+        let notes = [
+            (file.secret, "looks secret"),
+            (file.staged, "another version is staged"),
+            (file.unpushed && file.status == FileStatus::Clean, "in unpushed commits"),
+        ];
+        let notes: Vec<&str> = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
+        files.row().text(file.status.letter().to_string()).text(&file.path).styled(notes.join(", "), DIM);
+    }
+    format!(
+        "{BOLD}snapshot {}{BOLD:#}\n{}{}\n\n{files}",
+        snapshot.id,
+        facts.to_string().trim_end(),
+        skipped(&detail.summary)
+    )
+}
+
+fn coloured(diffs: &[FileDiff]) -> String {
+    let mut words = String::new();
+    for diff in diffs {
+        let mut in_hunks = false;
+        for line in text::inert(&diff.patch).lines() {
+            in_hunks |= line.starts_with("@@");
+            let style = match line.as_bytes().first() {
+                _ if !in_hunks => BOLD,
+                Some(b'@') => ID,
+                Some(b'+') => GOOD,
+                Some(b'-') => BAD,
+                _ => Default::default(),
+            };
+            words += &format!("{style}{line}{style:#}\n");
+        }
+    }
+    words
+}
+
+fn describe_restored(restored: &Restored) -> String {
+    let written = restored.restored.len() + restored.merged.len();
+    let mut lines = vec![format!(
+        "Restored {} from snapshot {} to {}",
+        text::count(written, "file"),
+        restored.id.short(),
+        text::line(&restored.dir, 4096)
+    )];
+    let lists = [
+        ("Restored", &restored.restored),
+        ("Merged with newer commits", &restored.merged),
+        ("Already the same", &restored.unchanged),
+        ("Deleted", &restored.deleted),
+        ("Deleted in the snapshot but left in place (--delete removes them)", &restored.not_deleted),
+        ("Another version was staged (--staged restores it)", &restored.other_staged),
+        ("Not in the snapshot", &restored.not_saved),
+    ];
+    lines.extend(
+        lists
+            .into_iter()
+            .filter(|(_, paths)| !paths.is_empty())
+            .map(|(what, paths)| format!("  {what}: {}", text::some_of(paths, paths.len(), 20))),
+    );
+    if let Some(base) = restored.base.as_ref().filter(|_| restored.base_missing) {
+        let pushed = restored
+            .pushed
+            .as_ref()
+            .map(|pushed| format!(" The newest pushed commit below it is {}.", text::line(pushed, 64)));
+        lines.push(format!(
+            "All other files are in its base commit {}, which is missing here.{}",
+            text::line(base, 64),
+            pushed.unwrap_or_default()
+        ));
+    }
+    lines.extend(restored.undo.as_ref().map(|undo| format!("To undo: {undo}")));
+    lines.join("\n")
+}
