@@ -3,6 +3,7 @@
 mod check;
 mod closeout;
 mod completions;
+mod continue_session;
 mod demo;
 mod handoff;
 mod history;
@@ -15,6 +16,7 @@ mod recover;
 mod resume;
 mod review;
 mod session;
+mod setup;
 mod snapshot;
 
 use leftoff_host::codes::NO_PROJECT;
@@ -49,10 +51,14 @@ commands! {
     Closeout(closeout),
     /// List everything that needs attention
     Review(review),
+    /// Record your agents' sessions: register leftoff with each installed client
+    Setup(setup),
     /// List, compare and restore copies of uncommitted work
     Snapshot(snapshot),
     /// Run a command, and record its result with the tree that it ran on
     Check(check),
+    /// Reopen the latest stopped session, in its own client or in another
+    Continue(continue_session),
     /// List checkpoints, in the order in which the work happened
     History(history),
     /// Print the whole packet as Markdown, or write it to a file

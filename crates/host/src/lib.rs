@@ -7,11 +7,14 @@ mod environment;
 mod files;
 mod git;
 pub mod hook;
+pub mod launch;
 mod local;
 pub mod process;
 pub mod project;
 mod scan;
+pub mod setup;
 mod site;
+pub mod transcript;
 mod workspace;
 
 pub use environment::{Environment, now};

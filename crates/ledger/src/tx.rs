@@ -17,12 +17,15 @@ use crate::{
 /// A request that touches more records than this, such as an import, is stored as several ops in one commit.
 const RECORDS_PER_OP_MAX: usize = 64;
 
+/// The keys that a write replaces, and its value.
+type Pending = (Vec<Id>, Option<String>);
+
 /// An op that is being built.
 struct Draft {
     key: Id,
     clock: u64,
     scope: Scope,
-    changes: BTreeMap<(&'static str, Id), BTreeMap<String, (Vec<Id>, Option<String>)>>,
+    changes: BTreeMap<(&'static str, Id), BTreeMap<String, Pending>>,
     blobs: NewBlobs,
 }
 

@@ -1,0 +1,1 @@
+//! Starting an agent client on a session or a packet.

@@ -1,0 +1,1 @@
+//! Registering leftoff with agent clients.

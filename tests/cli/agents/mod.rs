@@ -1,0 +1,1 @@
+//! Agent clients: their hooks, set-up and transcripts.

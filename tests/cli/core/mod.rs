@@ -1,0 +1,1 @@
+//! The ledger, projects, lanes, sessions, closeouts and the packet.

@@ -1,0 +1,6 @@
+//! The command line, used as people and agents use it. One binary, so that it links once.
+
+mod agents;
+mod core;
+mod snapshots;
+mod support;

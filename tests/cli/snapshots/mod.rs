@@ -1,0 +1,1 @@
+//! Snapshots, rescue and checks.
