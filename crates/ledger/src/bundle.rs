@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::io::{Read, Write};
 
 use crate::blob::Packed;
-use crate::{Batch, IoContext, Op, Result, View, codes, frame};
+use crate::{Batch, IoContext, Op, Outcome, Result, View, codes, frame};
 
 /// Writes the ops after `seq` that `wanted` accepts, with every blob that they name. Returns how many.
 pub fn export(
@@ -41,7 +41,23 @@ pub fn ingest(batch: &mut Batch<'_>, mut input: impl Read) -> Result<u64> {
         let op = Op::open(payload.header, payload.body).map_err(|_| {
             codes::BAD_BUNDLE.error(format!("the op that ends at byte {offset} fails its own hash"))
         })?;
-        count += u64::from(batch.ingest(&op, payload.blobs)?);
+        let mut blobs = payload.blobs;
+        // A mirror only names its large blobs. One that is not here must stay free to be stored again.
+        blobs.retain(|(id, packed)| !matches!(packed, Packed::File) || batch.view().blob_path(*id).exists());
+        let brought: Vec<_> =
+            blobs.iter().filter(|(_, packed)| !matches!(packed, Packed::File)).map(|(id, _)| *id).collect();
+        if batch.ingest(&op, blobs)? {
+            count += 1;
+            // A blob is never stored twice, so a wrong one would stand for its id for good.
+            for id in brought {
+                batch.view().blob(id).map_err(|error| match error.outcome() {
+                    Outcome::RecoveryRequired => {
+                        codes::BAD_BUNDLE.error(format!("blob {id} fails its own hash"))
+                    }
+                    _ => error,
+                })?;
+            }
+        }
     }
     Ok(count)
 }
