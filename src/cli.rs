@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, Parser};
 use leftoff_ledger::Paging;
 use leftoff_work::Named;
 use leftoff_work::codes::BAD_INPUT;
@@ -100,22 +100,16 @@ pub fn run(arguments: &[OsString]) -> u8 {
 fn usage_error(error: &clap::Error, arguments: &[OsString]) -> u8 {
     let ours = || arguments.iter().take_while(|word| *word != "--");
     let is_help = matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion);
-    if !is_help && ours().any(|word| word == "--json") {
+    let commands = Cli::command();
+    let command = ours().skip(1).find(|word| commands.find_subcommand(word).is_some());
+    // Exit 2 from a hook would block the agent's prompt.
+    let in_hook = command.is_some_and(|command| command == "hook");
+    if !is_help && !in_hook && ours().any(|word| word == "--json") {
         let text = error.to_string();
         let (message, hint) = text.split_once("\n\n").unwrap_or((&text, "See --help."));
         let output = Output::new(true);
         return output.fail(&BAD_INPUT.error(message.trim_start_matches("error: ")).hint(hint.trim()));
     }
     let _ = error.print();
-    // Exit 2 from a hook would block the agent's prompt.
-    let in_hook = ours().any(|word| word == "hook") && !std::io::IsTerminal::is_terminal(&std::io::stdin());
-    if is_help
-        || (in_hook
-            && ours()
-                .any(|word| leftoff_work::session::Client::ALL.iter().any(|client| word == client.name())))
-    {
-        0
-    } else {
-        2
-    }
+    if is_help || in_hook { 0 } else { 2 }
 }

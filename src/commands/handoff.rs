@@ -23,7 +23,8 @@ struct Handoff {
     packet: Packet,
 }
 
-pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
+pub fn run(mut arguments: Arguments, context: &mut Context) -> Result<()> {
+    arguments.write.take_if(|file| file == "-");
     let workspace = context.reader()?;
     let mut packet = workspace.packet(false)?;
     if let Some(file) = &arguments.write {

@@ -29,6 +29,7 @@ pub fn row(table: &mut Table, checkpoint: &Closed) {
     };
     let origin = match checkpoint.origin {
         Origin::Live => None,
+        Origin::Retroactive if checkpoint.is_undated() => Some("retroactive, no time given".to_owned()),
         Origin::Retroactive => Some(format!("retroactive, written {}", ago(checkpoint.recorded_at))),
         Origin::Recovered => Some("recovered".to_owned()),
     };

@@ -1,6 +1,6 @@
 use leftoff_host::Environment;
 use leftoff_host::project::Registry;
-use leftoff_ledger::{Answer, Paging, Result, codes};
+use leftoff_ledger::{Paging, Result};
 use leftoff_work::text;
 
 use crate::cli::{Guard, Pages};
@@ -46,20 +46,18 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         }
         Command::Rename { mut names, guard } => {
             let new_name = names.pop().unwrap_or_default();
-            let project = match names.pop() {
-                Some(name) => registry.named(&name)?,
-                None => {
-                    let workspace = context.reader()?;
-                    let missing = || {
-                        codes::NOT_FOUND
-                            .error("this repository has no project yet")
-                            .hint("Name it with `leftoff init NAME`.")
-                    };
-                    workspace.exists().then(|| workspace.project.clone()).ok_or_else(missing)?
-                }
-            };
-            project.clone().shown().expect_version(guard.if_version.as_deref())?;
-            let renamed = Answer::new(registry.rename(project, &new_name)?.shown());
+            if let Some(old_name) = names.pop().or(context.global.project.take()) {
+                // A retry finds the project under its new name, and its receipt there.
+                let found = registry
+                    .named(&old_name)
+                    .or_else(|error| registry.named(&new_name).map_err(|_| error))?;
+                context.global.project = Some(found.id.to_string());
+                names.push(old_name);
+            }
+            let (request_id, version) = (context.request_id(), guard.if_version.as_deref());
+            let renamed =
+                context.writer()?.rename_project(names.pop().as_deref(), &new_name, version, request_id)?;
+            let renamed = renamed.map(|project| project.shown());
             context
                 .output
                 .answer(&renamed, |project| format!("The project is now {}", text::line(&project.name, 200)))

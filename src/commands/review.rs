@@ -1,5 +1,6 @@
 use leftoff_host::Environment;
 use leftoff_host::actions::review_all;
+use leftoff_host::project::Registry;
 use leftoff_ledger::{Paging, Result};
 use leftoff_work::review::Concern;
 use leftoff_work::text;
@@ -40,14 +41,31 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
 
 pub fn list(all: bool, mut paging: Paging, context: &mut Context) -> Result<()> {
     let items = if all {
-        review_all(&Environment::read()?)
+        let mut items = review_all(&Environment::read()?);
+        items.retain(|item| {
+            context.global.lane.is_none()
+                || item.lane == context.global.lane
+                || item.kind == Concern::Unreadable
+        });
+        items
     } else {
-        let scope = context.global.project.as_ref().map(|name| format!("-p {} ", text::shell_word(name)));
-        context.reader()?.review(&scope.unwrap_or_default())?
+        let dir = context.global.dir.as_ref().map(|dir| ("-C", dir.to_string_lossy()));
+        let project = context.global.project.as_ref().map(|name| ("-p", name.into()));
+        let scope: String = dir
+            .into_iter()
+            .chain(project)
+            .map(|(flag, value)| format!("{flag} {} ", text::shell_word(&value)))
+            .collect();
+        context.reader()?.review(&scope)?
+    };
+    let when_empty = if all && items.is_empty() && Registry(&Environment::read()?.home).all().is_empty() {
+        "Nothing is recorded yet. `leftoff demo` shows what leftoff does, and `leftoff setup` turns it on."
+    } else {
+        "Nothing needs attention."
     };
     // What needs attention is never behind a page break unless the reader asks for one.
     paging.limit = paging.limit.or(Some(0));
-    context.output.list(&paging.slice(items)?, "Nothing needs attention.", |table, item| {
+    context.output.list(&paging.slice(items)?, when_empty, |table, item| {
         let style = match item.kind {
             Concern::Unmerged | Concern::Unfinished | Concern::Gap => Default::default(),
             Concern::Blocked | Concern::Unseen | Concern::Interrupted => CAUTION,

@@ -112,6 +112,7 @@ fn describe(trace: &SessionTrace) -> String {
         for call in &turn.calls {
             let result = match (call.exit_code, call.outcome) {
                 (Some(code), _) => format!("exit {code}"),
+                (None, None) if trace.summary.status.is_over() => "unknown".to_owned(),
                 (None, None) => "no result yet".to_owned(),
                 (None, Some(outcome)) => leftoff_work::Named::name(outcome).to_owned(),
             };

@@ -141,29 +141,22 @@ pub fn review(view: &View<'_>, reader: &Reader<'_>, only_lane: Option<Id>, scope
         }
         // While someone is at work on the lane, its last account needs nobody else.
         let attended = accounts.runs.iter().any(|(run, status)| *status == Status::Live && run.worked);
-        let Some(latest) = accounts.list.first().filter(|latest| !attended && !latest.is_cut_short()) else {
+        if attended {
             continue;
-        };
-        let said = |text: Option<&String>| {
-            text.map(|text| format!(": {}", code(text, TEXT_BYTES))).unwrap_or_default()
-        };
-        let (kind, text) = match latest.outcome {
-            Some(WorkOutcome::Abandoned) => continue,
-            Some(WorkOutcome::Blocked) => (
-                Concern::Blocked,
-                format!("blocked{}", said(latest.blockers.first().or(latest.summary.as_ref()))),
-            ),
-            _ if latest.is_unfinished() => (
-                Concern::Unfinished,
-                format!("unfinished{}", said(latest.next.as_ref().or(latest.summary.as_ref()))),
-            ),
-            _ if lane.branch.as_ref().is_some_and(|branch| unmerged.contains(branch)) => {
-                (Concern::Unmerged, "finished, and not merged".to_owned())
+        }
+        // Sessions that ran side by side do not take up each other's work, so each has its own last word.
+        let is_last_word = |account: &Account| !accounts.list.iter().any(|later| later.follows(account));
+        for (index, account) in accounts.list.iter().enumerate() {
+            if account.is_cut_short() || (index > 0 && !is_last_word(account)) {
+                continue;
             }
-            _ => continue,
-        };
-        if !latest.is_dismissed(view)? {
-            add(latest.handle(), Some(lane), kind, latest.at, text, resume);
+            let is_unmerged =
+                || index == 0 && lane.branch.as_ref().is_some_and(|branch| unmerged.contains(branch));
+            if let Some((kind, text)) = left_over(account, is_unmerged)
+                && !account.is_dismissed(view)?
+            {
+                add(account.handle(), Some(lane), kind, account.at, text, resume.clone());
+            }
         }
     }
     sort(&mut items);
@@ -172,6 +165,25 @@ pub fn review(view: &View<'_>, reader: &Reader<'_>, only_lane: Option<Id>, scope
 
 pub fn sort(items: &mut [Item]) {
     items.sort_by_key(|item| (item.kind, std::cmp::Reverse(item.at)));
+}
+
+/// What an account that was not cut short leaves to do.
+fn left_over(account: &Account, is_unmerged: impl FnOnce() -> bool) -> Option<(Concern, String)> {
+    let said = |text: Option<&String>| {
+        text.or(account.summary.as_ref())
+            .map(|text| format!(": {}", code(text, TEXT_BYTES)))
+            .unwrap_or_default()
+    };
+    match account.outcome {
+        Some(WorkOutcome::Abandoned) => None,
+        Some(WorkOutcome::Blocked) => {
+            Some((Concern::Blocked, format!("blocked{}", said(account.blockers.first()))))
+        }
+        _ if account.is_unfinished() => {
+            Some((Concern::Unfinished, format!("unfinished{}", said(account.next.as_ref()))))
+        }
+        _ => is_unmerged().then(|| (Concern::Unmerged, "finished, and not merged".to_owned())),
+    }
 }
 
 fn cut_short(account: &Account) -> (Concern, String) {

@@ -27,6 +27,8 @@ pub fn ask(workspace: &mut Workspace, closeout: &mut Closeout) -> Result<Id> {
     if let Some(session) = &closeout.session {
         at = at.or(Some(workspace.session(Some(session), &Default::default())?.summary.last_active_at));
     }
+    // A draft with no time would be given today's checkout, which says nothing of earlier work.
+    at = at.or(closeout.retroactive.then(leftoff_host::now));
     let observed = if closeout.retroactive { Packet::default() } else { workspace.packet(true)? };
     show(&observed);
     let earlier = workspace.abandoned_draft()?.filter(|_| !closeout.retroactive);
@@ -41,7 +43,9 @@ pub fn ask(workspace: &mut Workspace, closeout: &mut Closeout) -> Result<Id> {
     let missing = interview.answers.missing();
     if !missing.is_empty() {
         let question = format!("Record it as degraded, with this missing: {}?", missing.join(", "));
-        closeout.degraded = interview.answered(Confirm::new(&question).with_default(false).prompt())?;
+        let agreed = Confirm::new(&question).with_default(false).prompt();
+        let agreed = agreed.and_then(|agreed| agreed.then_some(true).ok_or(InquireError::OperationCanceled));
+        closeout.degraded = interview.answered(agreed)?;
     }
     closeout.answers = interview.answers;
     Ok(interview.draft)
@@ -121,7 +125,11 @@ impl Interview<'_> {
                 true => "Nothing was recorded. Run `leftoff closeout` again, or give the answers as flags.",
                 false => "Your answers so far are saved. Go on with `leftoff closeout`, or keep them as they are with `leftoff recover`.",
             };
-            MISSING_ANSWERS.error(format!("the closeout was not finished: {error}")).hint(hint)
+            let cause = match error {
+                InquireError::OperationCanceled | InquireError::OperationInterrupted => String::new(),
+                error => format!(": {error}"),
+            };
+            MISSING_ANSWERS.error(format!("the closeout was not finished{cause}")).hint(hint)
         })
     }
 }

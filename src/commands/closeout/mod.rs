@@ -3,7 +3,7 @@ mod interview;
 use std::path::PathBuf;
 
 use leftoff_host::actions::closeout::{Closed, Saved};
-use leftoff_ledger::Result;
+use leftoff_ledger::{Error, Outcome, Result};
 use leftoff_work::checkpoint::{Answers, Closeout, Origin, Quality, WorkOutcome};
 use leftoff_work::{Named, text};
 
@@ -22,13 +22,13 @@ pub struct Arguments {
     #[arg(long, value_parser = named::<WorkOutcome>(), ignore_case = true)]
     outcome: Option<WorkOutcome>,
     /// What was done, and what was confirmed
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = free_text)]
     summary: Option<String>,
     /// The first thing that whoever comes next should do
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = free_text)]
     next: Option<String>,
     /// What stands in the way (repeatable)
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = free_text)]
     blocker: Vec<String>,
     /// A command that still has to be run (repeatable)
     #[arg(long, value_name = "COMMAND")]
@@ -57,8 +57,8 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         .as_ref()
         .map(|file| Saved::read(&if file == "-" { file.clone() } else { dir.join(file) }))
         .transpose()?;
-    let Saved { request_id, closeout: saved } =
-        saved.unwrap_or(Saved { request_id: None, closeout: Closeout::default() });
+    let Saved { request_id, lane, closeout: saved } = saved.unwrap_or_default();
+    context.global.lane = context.global.lane.take().or(lane);
     let or_saved = |given: Vec<String>, saved: Vec<String>| if given.is_empty() { saved } else { given };
     let mut closeout = Closeout {
         answers: Answers {
@@ -78,13 +78,42 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         .then(|| interview::ask(context.writer()?, &mut closeout))
         .transpose()?;
     let request_id = context.request_id().or(request_id);
-    let closed = context.writer()?.closeout(&closeout, request_id, draft)?;
-    context.output.answer(&closed, describe)
+    let closed = context.writer()?.closeout(&closeout, request_id, draft);
+    let closed = closed.map_err(|error| for_retry(error, context.global.lane.as_deref()))?;
+    context.output.answer(&closed, describe)?;
+    if closed.data.is_undated() {
+        context
+            .output
+            .note("No time was given, so it counts as the latest work. Give older work an --at WHEN.");
+    }
+    Ok(())
+}
+
+/// Completes what an unsaved closeout echoes, so that `--from` can send the very same request.
+fn for_retry(mut error: Error, lane: Option<&str>) -> Error {
+    if error.outcome() == Outcome::NotSaved
+        && let Some((data, hint)) = error.data.as_mut().zip(error.hint.as_mut())
+    {
+        data["lane"] = lane.into();
+        hint.push_str(", or keep this JSON in a file for `leftoff closeout --from FILE`.");
+    }
+    error
+}
+
+/// Text may start with a dash, but a lone flag in its place means that the text was forgotten.
+fn free_text(text: &str) -> Result<String, &'static str> {
+    let is_flag = text.strip_prefix("--").is_some_and(|name| {
+        name.starts_with(char::is_alphabetic)
+            && name.chars().all(|letter| letter.is_ascii_lowercase() || letter == '-')
+    });
+    if is_flag { Err("that is a flag, so the text before it is missing") } else { Ok(text.to_owned()) }
 }
 
 fn describe(closed: &Closed) -> String {
     let mut facts: Vec<String> = closed.outcome.iter().map(|outcome| outcome.name().to_owned()).collect();
-    if closed.origin == Origin::Retroactive {
+    if closed.is_undated() {
+        facts.push("retroactive".to_owned());
+    } else if closed.origin == Origin::Retroactive {
         facts.push(format!("retroactive, for work that stopped {}", ago(closed.at)));
     }
     if closed.quality == Quality::Degraded {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use leftoff_ledger::{Answer, Id, Record, Result, Time};
+use leftoff_ledger::{Answer, Id, Outcome, Record, Result, Time};
 use leftoff_work::checkpoint::{self, Answers, Checkpoint, Closeout, Draft, Timing};
 use leftoff_work::lane::OnLane;
 use leftoff_work::session::Run;
@@ -18,8 +18,11 @@ const FILE_BYTES_MAX: u64 = 16 * 1024 * 1024;
 pub type Closed = OnLane<Record<Checkpoint>>;
 
 /// A closeout that was kept in a file: its fields alone, or what a `not_saved` answer echoed.
+#[derive(Default)]
 pub struct Saved {
     pub request_id: Option<String>,
+    /// The `--lane` that it was given with.
+    pub lane: Option<String>,
     pub closeout: Closeout,
 }
 
@@ -39,18 +42,25 @@ impl Saved {
             .as_object()
             .cloned()
             .ok_or_else(|| bad("it is not an object".to_owned()))?;
-        let request_id = fields.remove("request_id").or_else(|| saved.get("request_id").cloned());
+        let mut beside = |name: &str| {
+            let value = fields.remove(name).or_else(|| saved.get(name).cloned());
+            Option::deserialize(value.unwrap_or_default()).map_err(|error| bad(format!("{name}: {error}")))
+        };
+        let (request_id, lane) = (beside("request_id")?, beside("lane")?);
         let known = serde_json::to_value(Closeout::default())?;
         if let Some(unknown) = fields.keys().find(|name| known.get(name).is_none()) {
-            return Err(bad(format!("it has the unknown field {unknown:?}")));
+            let names: Vec<&str> =
+                known.as_object().into_iter().flat_map(|known| known.keys()).map(String::as_str).collect();
+            return Err(bad(format!("it has the unknown field {unknown:?}"))
+                .hint(format!("The fields are: {}.", names.join(", "))));
         }
         if let Some(serde_json::Value::String(outcome)) = fields.get_mut("outcome") {
             *outcome = outcome.trim().to_lowercase();
         }
         fields.retain(|_, value| !value.is_null());
         Ok(Self {
-            request_id: Option::deserialize(request_id.unwrap_or_default())
-                .map_err(|error| bad(error.to_string()))?,
+            request_id,
+            lane,
             closeout: Closeout::deserialize(serde_json::Value::Object(fields))
                 .map_err(|error| bad(error.to_string()))?,
         })
@@ -77,9 +87,14 @@ impl Workspace {
         let at = closeout.at.as_deref().map(typed_time).transpose()?;
         let scan = (!closeout.retroactive)
             .then_some((Moment::At("at a closeout"), Extent { recheck_unpushed: true, ..Extent::default() }));
-        if closeout.session.is_some() && self.exists() {
+        if let Some(session) = &closeout.session {
+            self.read(|_, view| leftoff_work::session::find(view, session))?;
             // The account then stands beside the recovered one, whichever of the two was asked for first.
-            self.recover()?;
+            // If storage fails here it fails below too, and there the fields are echoed.
+            match self.recover() {
+                Err(error) if error.outcome() != Outcome::NotSaved => return Err(error),
+                _ => {}
+            }
         }
         self.write_on_tree(
             Write { verb: "closeout", request_id, fields: closeout },

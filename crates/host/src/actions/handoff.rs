@@ -27,13 +27,22 @@ impl Workspace {
         let name = self.site.as_ref().and_then(|site| site.relative(&self.dir, path));
         if let Some((checkout, name)) = packet.checkout.as_mut().zip(name) {
             checkout.files.retain(|file| Path::new(&file.path) != name);
+            checkout.since_account.take_if(|since| {
+                let listed = since.changed.len();
+                since.changed.retain(|path| Path::new(path) != name);
+                since.changed_count -= listed - since.changed.len();
+                listed > 0 && since.changed_count == 0
+            });
         }
     }
 
     pub fn write_handoff(&self, path: &Path, markdown: &str) -> Result<()> {
         let path = self.path(path);
         let is_ours = || {
-            read_text(&path, FILE_BYTES_MAX).is_ok_and(|text| text.trim().is_empty() || is_unedited(&text))
+            // Reading a pipe would hang, and a device reads as empty.
+            path.is_file()
+                && read_text(&path, FILE_BYTES_MAX)
+                    .is_ok_and(|text| text.trim().is_empty() || is_unedited(&text))
         };
         if path.symlink_metadata().is_ok() && !is_ours() {
             return Err(codes::IN_THE_WAY

@@ -2,18 +2,20 @@
 
 use std::path::Path;
 
-use leftoff_ledger::{Access, Answer, Id, Outcome, Result};
+use leftoff_ledger::{Access, Answer, Id, Outcome, Result, Scope};
 use leftoff_work::review::{self, Concern, Item};
 use leftoff_work::text;
 
 use crate::project::{Project, Registry};
-use crate::{Environment, Target, Workspace, codes};
+use crate::{Environment, Target, Workspace, Write, codes};
 
 /// Makes the target's repository, or else its folder, a project. For one that exists, it only sets the name.
 pub fn init(environment: Environment, target: &Target, name: Option<&str>) -> Result<Answer<Project>> {
     let home = environment.home.clone();
     let (registry, dir) = (Registry(&home), target.dir()?);
     let (site, existing) = match registry.locate(&dir) {
+        // A name given below a plain project is for this folder, and must not rename the project above.
+        Some((site, _)) if name.is_some() && site.repository.is_none() && site.root() != dir => (None, None),
         Some((site, project)) => (Some(site), project),
         None => (None, None),
     };
@@ -37,6 +39,32 @@ pub fn init(environment: Environment, target: &Target, name: Option<&str>) -> Re
     workspace.project.name = name.unwrap_or(workspace.project.name);
     workspace.prepare().map_err(crate::workspace::unconfirmed)?;
     Ok(Answer::new(workspace.project))
+}
+
+impl Workspace {
+    /// `typed` is the name that the request knew the project by, which a retry no longer finds.
+    pub fn rename_project(
+        &mut self,
+        typed: Option<&str>,
+        name: &str,
+        if_version: Option<&str>,
+        request_id: Option<String>,
+    ) -> Result<Answer<Project>> {
+        if !self.exists() {
+            return Err(leftoff_ledger::codes::NOT_FOUND
+                .error("this repository has no project yet")
+                .hint("Name it with `leftoff init NAME`."));
+        }
+        let write = Write { verb: "project rename", request_id, fields: &(typed, name, if_version) };
+        self.write(write, |workspace, tx| {
+            let registry = Registry(&workspace.environment.home);
+            // Read again under the writer lock, so that two guarded renames cannot both pass.
+            let project = registry.named(typed.unwrap_or(&workspace.project.id.to_string()))?;
+            project.clone().shown().expect_version(if_version)?;
+            tx.keep_receipt(Scope::Local);
+            registry.rename(project, name)
+        })
+    }
 }
 
 /// What needs attention in every project. One that cannot be read is an item too.

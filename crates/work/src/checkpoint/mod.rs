@@ -171,6 +171,11 @@ impl Checkpoint {
         self.origin != Origin::Recovered
     }
 
+    /// A retroactive account with no time given. It is filed under the time at which it was written.
+    pub fn is_undated(&self) -> bool {
+        self.origin == Origin::Retroactive && self.at == self.recorded_at
+    }
+
     pub fn session_status(&self) -> Status {
         match self.ending {
             None => Status::Ended,

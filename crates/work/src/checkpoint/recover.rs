@@ -57,8 +57,10 @@ pub fn recover(
         batch.request(&request(None)?, |tx| tx.remove::<Draft>(draft.id))?;
     }
     for run in Run::unsettled(&view, usize::MAX, |run| run.status(machine).is_over())? {
-        let drafted = accounts.iter().any(|(_, draft)| draft.session == Some(run.session));
-        if run.needs_account() && !drafted {
+        let last_active = run.last_active(&view)?;
+        let drafted =
+            accounts.iter().any(|(_, draft)| draft.session == Some(run.session) && draft.at >= last_active);
+        if run.needs_account(&view)? && !drafted {
             let account = from_trace(&view, &run)?;
             accounts.extend(
                 account.map(|account| (format!("session {} at {}", run.session, account.at), account)),

@@ -5,9 +5,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Machine;
-use crate::checkpoint::{Checkpoint, Draft, Ending, WorkOutcome, from_draft, from_trace};
+use crate::checkpoint::{Checkpoint, Draft, Ending, Origin, WorkOutcome, from_draft, from_trace};
 use crate::dismissal::Dismissal;
 use crate::session::{Run, Status};
+use crate::trace::Turn;
 
 /// How far back a lane is read, which keeps the cost flat.
 const CHECKPOINTS_MAX: usize = 12;
@@ -78,7 +79,7 @@ impl Account {
 pub struct Accounts {
     /// Newest first, one for each session.
     pub list: Vec<Account>,
-    /// Recovered accounts that a retroactive one for the same session stands in front of.
+    /// Recovered accounts that a written one for the same session stands in front of.
     pub behind: Vec<Account>,
     /// The lane's unsettled runs.
     pub runs: Vec<(Run, Status)>,
@@ -112,8 +113,8 @@ impl Accounts {
         for (run, status) in &runs {
             let standing = match status {
                 _ if own == Some(run.session) => Standing::Own,
-                _ if !run.needs_account() => continue,
                 Status::Live => continue,
+                _ if !run.needs_account(view)? => continue,
                 Status::Unknown => Standing::Unseen,
                 _ => Standing::Unrecovered,
             };
@@ -123,11 +124,17 @@ impl Accounts {
                 checkpoint,
             }));
         }
-        all.extend(
-            view.list(Checkpoint::on_lane(lane).descending(), CHECKPOINTS_MAX)?
-                .into_iter()
-                .map(Account::from),
-        );
+        // A session that was resumed and is at work again is a peer, and no longer an interrupted one.
+        let is_resumed = |account: &Account| {
+            account.ending == Some(Ending::Interrupted)
+                && runs.iter().any(|(run, status)| {
+                    *status == Status::Live
+                        && account.session == Some(run.session)
+                        && run.turn_at > account.at
+                })
+        };
+        let stored = view.list(Checkpoint::on_lane(lane).descending(), CHECKPOINTS_MAX)?;
+        all.extend(stored.into_iter().map(Account::from).filter(|account| !is_resumed(account)));
         all.sort_by_key(|account| std::cmp::Reverse((account.at, account.is_written())));
 
         let (mut list, mut behind) = (Vec::<Account>::new(), Vec::new());
@@ -136,11 +143,12 @@ impl Accounts {
                 list.iter().position(|newer| account.session.is_some() && newer.session == account.session);
             match newer {
                 None => list.push(account),
-                // Whatever time it gives, an account written after the session's end speaks for it.
-                Some(index) if list[index].standing != Standing::Own && account.speaks_for(&list[index]) => {
+                Some(index)
+                    if list[index].standing != Standing::Own && account.speaks_for(view, &list[index])? =>
+                {
                     behind.push(std::mem::replace(&mut list[index], account));
                 }
-                Some(index) if list[index].speaks_for(&account) => behind.push(account),
+                Some(index) if list[index].speaks_for(view, &account)? => behind.push(account),
                 Some(_) => {}
             }
         }
@@ -157,9 +165,18 @@ impl Accounts {
 }
 
 impl Checkpoint {
-    fn speaks_for(&self, recovered: &Self) -> bool {
-        self.origin == crate::checkpoint::Origin::Retroactive
-            && !recovered.is_written()
-            && self.recorded_at >= recovered.at
+    /// Whether this account stands in front of a recovered one of the same session.
+    fn speaks_for(&self, view: &View<'_>, recovered: &Self) -> Result<bool> {
+        Ok(match (self.origin, self.session) {
+            // Whatever time it gives, it was written after the session's end.
+            (Origin::Retroactive, _) => !recovered.is_written() && self.recorded_at >= recovered.at,
+            // Agents often close out and then commit. Only a new prompt outdates what they said.
+            (Origin::Live, Some(session))
+                if recovered.ending == Some(Ending::Finished) && self.at <= recovered.at =>
+            {
+                Turn::latest(view, session)?.is_some_and(|turn| turn.at <= self.at)
+            }
+            _ => false,
+        })
     }
 }

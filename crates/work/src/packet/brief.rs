@@ -2,7 +2,7 @@
 
 use super::Packet;
 use super::layout::{BYTES_PER_TOKEN, DEFAULT_BUDGET_TOKENS};
-use super::sections::Writer;
+use super::writer::Writer;
 use crate::text::{self, line};
 use crate::trace::StartSource;
 
@@ -26,7 +26,7 @@ impl Packet {
     }
 
     fn brief(&self) -> Option<String> {
-        let writer = Writer { packet: self, text_bytes: LINE_TEXT_BYTES, dated: false };
+        let writer = Writer::new(self, LINE_TEXT_BYTES);
         let and_more =
             |count: usize| if count > 1 { format!(" (and {} more)", count - 1) } else { String::new() };
         let account = self.account.as_ref();

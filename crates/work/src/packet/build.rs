@@ -160,7 +160,12 @@ impl Packet {
         let aside = |account: &Account| {
             let request =
                 account.session.map(|session| Turn::first_prompt(view, session)).transpose()?.flatten();
-            Ok(Aside { account: account.clone(), request })
+            let mut account = account.clone();
+            // A checkpoint names every uncommitted file, and some of those are its neighbours' work.
+            if let Some(run) = account.session.map(|session| Run::of(view, session)).transpose()?.flatten() {
+                account.checkpoint.code.files = run.files;
+            }
+            Ok(Aside { account, request })
         };
         // Work that ran beside the main account's is not taken up by it, and so keeps its own place.
         let stands_apart = |account: &Account| {

@@ -67,11 +67,18 @@ pub(super) struct Layout {
     /// Always kept.
     pub head: String,
     pub sections: Vec<Section>,
+    /// Whether some of the items' text was cut.
+    pub shortened: bool,
     /// Kept where there is room for it.
     pub foot: String,
 }
 
 impl Layout {
+    pub fn whole(&self) -> String {
+        let all: Vec<usize> = self.sections.iter().map(|section| section.items.len()).collect();
+        self.render(&all, false)
+    }
+
     pub fn fit(&self, budget_bytes: usize) -> String {
         // Every section's first item comes before any second one; then the other essentials; then the rest in turns.
         let mut order: Vec<(usize, usize)> = Vec::new();
@@ -93,7 +100,7 @@ impl Layout {
             order[..kept_count].iter().for_each(|&(_, section)| kept[section] += 1);
             self.render(&kept, terse)
         };
-        let whole = render(order.len(), false);
+        let whole = self.whole();
         if whole.len() <= budget_bytes {
             return whole;
         }
@@ -131,7 +138,12 @@ impl Layout {
             };
             left_out.push(if terse { what } else { format!("{what} (`{}`)", section.command) });
         }
-        let left_out = (!left_out.is_empty()).then(|| format!("Left out: {}.", left_out.join(", ")));
+        if self.shortened {
+            left_out
+                .push(format!("the ends of long texts{}", if terse { "" } else { " (`leftoff handoff`)" }));
+        }
+        let remedy = if terse { " (raise --budget)" } else { "" };
+        let left_out = (!left_out.is_empty()).then(|| format!("Left out: {}{remedy}.", left_out.join(", ")));
         let closing: Vec<&str> = left_out
             .as_deref()
             .into_iter()

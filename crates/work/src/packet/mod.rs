@@ -3,8 +3,10 @@
 mod account;
 mod brief;
 mod build;
+mod checkout;
 mod layout;
 mod sections;
+mod writer;
 
 pub use account::{Account, Accounts, Standing};
 pub use build::{Reader, build};
@@ -33,7 +35,7 @@ pub struct Packet {
     pub yours: bool,
     /// The account was cut short, but someone has dismissed it.
     pub settled: bool,
-    /// What leftoff itself saw of the same session, where the account was written later.
+    /// What leftoff itself saw of the same session, where a closeout does not date from its end.
     pub recovered: Option<Account>,
     /// The account's prompts: the first, then the latest.
     pub requests: Vec<String>,

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Seat;
+use crate::checkpoint::{Checkpoint, Ending};
 use crate::is_default;
 use crate::machine::{Liveness, Machine, Process};
 use crate::trace::Call;
@@ -191,8 +192,14 @@ impl Run {
     }
 
     /// Whether it leaves something that no checkpoint tells yet.
-    pub fn needs_account(&self) -> bool {
-        !self.settled && (self.worked || self.ending() == Status::Interrupted)
+    pub fn needs_account(&self, view: &View<'_>) -> Result<bool> {
+        // It was resumed and finished a turn, so its last account no longer says how it ended.
+        let is_outdated =
+            |last: &Record<Checkpoint>| last.ending == Some(Ending::Interrupted) && last.at < self.turn_at;
+        Ok(!self.settled
+            && (self.worked
+                || self.ending() == Status::Interrupted
+                || Checkpoint::of_session(view, self.session, 1)?.iter().any(is_outdated)))
     }
 
     /// Its last sign of work. Leaving a finished session open overnight does not move it.

@@ -65,7 +65,11 @@ fn is_answered(view: &View<'_>, lane: Id, call: &Record<Call>) -> Result<bool> {
         closeout.session == start.session
             || closeout.started_at.is_none_or(|started_at| started_at >= start.at)
     };
-    Ok(Checkpoint::written_since(view, lane, start.at)?.iter().any(informed))
+    // A retroactive account of its session is filed under any time that its writer gave.
+    let own =
+        start.session.map(|session| Checkpoint::of_session(view, session, LOOKED_AT_MAX)).transpose()?;
+    Ok(own.iter().flatten().any(|account| account.is_written() && account.recorded_at >= start.at)
+        || Checkpoint::written_since(view, lane, start.at)?.iter().any(informed))
 }
 
 fn describe(view: &View<'_>, machine: &dyn Machine, call: Record<Call>) -> Result<UnknownCall> {
