@@ -101,7 +101,18 @@ impl Output {
         when_empty: &str,
         row: impl Fn(&mut Table, &T),
     ) -> Result<()> {
-        self.data(page, |page| {
+        self.list_within(page, page, when_empty, row)
+    }
+
+    /// As [`Self::list`], where the JSON answer holds more than the page.
+    pub fn list_within<T>(
+        &self,
+        whole: &impl Serialize,
+        page: &Page<T>,
+        when_empty: &str,
+        row: impl Fn(&mut Table, &T),
+    ) -> Result<()> {
+        self.data(whole, |_| {
             let mut table = Table::default();
             page.items.iter().for_each(|item| row(table.row(), item));
             table.to_string()

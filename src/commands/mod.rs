@@ -1,23 +1,43 @@
 //! The commands, one file each: its arguments, whose doc comments are its help, and a `run` function.
 
+mod activity;
+mod add;
+mod attach;
 mod check;
 mod closeout;
 mod completions;
+mod confirm;
 mod continue_session;
+mod decide;
 mod demo;
+mod edit;
+mod export;
+mod graph;
 mod handoff;
 mod history;
 pub mod hook;
+mod import;
 mod init;
 mod lane;
+mod link;
+mod list;
 mod log;
+mod nodes;
+mod note;
 mod project;
 mod recover;
+mod remove;
 mod resume;
 mod review;
+mod search;
 mod session;
 mod setup;
+mod show;
 mod snapshot;
+mod task;
+mod trace;
+mod undo;
+mod unlink;
 
 use leftoff_host::codes::NO_PROJECT;
 use leftoff_ledger::Result;
@@ -59,6 +79,44 @@ commands! {
     Check(check),
     /// Reopen the latest stopped session, in its own client or in another
     Continue(continue_session),
+    /// Record a choice, with what was rejected and why
+    Decide(decide),
+    /// Add a goal, observation or other node to the work graph
+    Add(add),
+    /// Add, claim and finish tasks
+    Task(task),
+    /// List nodes
+    List(list),
+    /// Show a node or a checkpoint in full
+    Show(show),
+    /// Search nodes, checkpoints and prompts
+    Search(search),
+    /// Follow the links from a node
+    Trace(trace),
+    /// Print the graph for a drawing tool
+    Graph(graph),
+    /// Show who is at work, and who did what
+    Activity(activity),
+    /// Change a node
+    Edit(edit),
+    /// Stand behind an agent's decision
+    Confirm(confirm),
+    /// Add a note to a node
+    Note(note),
+    /// Attach a file to a node
+    Attach(attach),
+    /// Link two nodes
+    Link(link),
+    /// Remove a link
+    Unlink(unlink),
+    /// Remove a node
+    Remove(remove),
+    /// Take back one op
+    Undo(undo),
+    /// Bring in another tool's issues, graph or transcript
+    Import(import),
+    /// Print the shared records as JSON lines
+    Export(export),
     /// List checkpoints, in the order in which the work happened
     History(history),
     /// Print the whole packet as Markdown, or write it to a file

@@ -95,7 +95,7 @@ pub fn row(table: &mut Table, summary: &SessionSummary) {
         .text(text::clip(summary.request.as_deref().unwrap_or_default(), 70));
 }
 
-fn describe(trace: &SessionTrace) -> String {
+pub fn describe(trace: &SessionTrace) -> String {
     let mut heading = Table::default();
     row(heading.row(), &SessionSummary { request: None, ..trace.summary.clone() });
     let mut words = heading.to_string();

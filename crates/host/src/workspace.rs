@@ -51,6 +51,8 @@ pub struct Workspace {
     ledger: Option<(Ledger, Access)>,
     access: Access,
     pub(crate) patience: Duration,
+    /// The name of an agent that calls through a server, where no session says who it is.
+    pub visiting_agent: Option<String>,
     /// What went wrong without stopping the command.
     pub warnings: Vec<String>,
 }
@@ -128,6 +130,7 @@ impl Workspace {
             ledger: None,
             access,
             patience: PATIENCE,
+            visiting_agent: None,
             warnings: Vec::new(),
         }
     }
@@ -178,6 +181,25 @@ impl Workspace {
         Ok(())
     }
 
+    /// For a process that lives long: lets go of a ledger that another generation has replaced.
+    pub(crate) fn follow_generation(&mut self) {
+        self.ledger.take_if(|(ledger, _)| !ledger.is_current());
+    }
+
+    /// Takes over the open ledger of an earlier workspace of the same project.
+    pub fn inherit(&mut self, earlier: Self) {
+        if self.born
+            && (&earlier.environment.home, earlier.project.id) == (&self.environment.home, self.project.id)
+        {
+            self.ledger = earlier.ledger;
+            self.follow_generation();
+        }
+    }
+
+    pub(crate) fn is_agent(&self) -> bool {
+        self.visiting_agent.is_some() || self.environment.in_agent()
+    }
+
     /// Runs `query` on one moment of the store. It changes nothing.
     pub(crate) fn read<R>(&mut self, query: impl FnOnce(&Self, &View<'_>) -> Result<R>) -> Result<R> {
         self.connect(self.access)?;
@@ -209,7 +231,7 @@ impl Workspace {
     }
 
     pub(crate) fn person(&self) -> String {
-        let outside_agent = self.environment.actor.clone().filter(|_| !self.environment.in_agent());
+        let outside_agent = self.environment.actor.clone().filter(|_| !self.is_agent());
         let from_git = |config: &Config| config.text("user.name").or_else(|| config.text("user.email"));
         let named = outside_agent.or_else(|| match &self.site {
             Some(site) => from_git(site.config()),
@@ -240,7 +262,7 @@ impl Workspace {
                 (Some(session.id), session.value.actor)
             }
             (None, Some(agent)) => (Some(agent.id()), agent.client.actor().to_owned()),
-            (None, None) => (None, person.clone()),
+            (None, None) => (None, self.visiting_agent.clone().unwrap_or_else(|| person.clone())),
         };
         Ok(Author { actor: self.environment.actor.clone().unwrap_or(actor), person, session })
     }

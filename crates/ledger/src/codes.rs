@@ -15,5 +15,6 @@ crate::codes! {
     TOO_LARGE = "too_large", Invalid, "The input is past a stated limit. The message gives the limit.";
     NOT_FOUND = "not_found", NotFound, "No record has that id or name. The hint names the command that lists them.";
     REQUEST_REUSED = "request_reused", Conflict, "The request id was already used with other fields. Use a fresh id.";
+    CANNOT_UNDO = "cannot_undo", Conflict, "Later work depends on the op, or it is of a kind that stands for good. Undo the later ops first, or edit the record.";
     VERSION_CHANGED = "version_changed", Conflict, "The record changed after the version in `--if-version`. Read it again, then decide.";
 }

@@ -45,6 +45,11 @@ impl Key {
         self
     }
 
+    /// Whether `cursor` came from a page of this key's entries.
+    pub fn holds_cursor(&self, cursor: &str) -> bool {
+        BASE32.decode(cursor.as_bytes()).is_ok_and(|key| key.starts_with(&self.0))
+    }
+
     /// Every entry that starts with this key, lowest first.
     pub fn ascending(self) -> Range {
         let high = self.0.iter().copied().chain([u8::MAX; 32]).collect();
@@ -115,10 +120,18 @@ impl Paging {
         }
     }
 
+    fn slice_start(&self) -> Result<usize> {
+        self.cursor.as_deref().map_or(Ok(0), str::parse).map_err(|_| bad_cursor())
+    }
+
+    /// How many items [`Self::slice`] needs in order to fill its page.
+    pub fn slice_end(&self) -> Result<usize> {
+        Ok(self.slice_start()?.saturating_add(self.limit()))
+    }
+
     /// Pages a list that is already in memory.
     pub fn slice<T>(&self, items: Vec<T>) -> Result<Page<T>> {
-        let skip = self.cursor.as_deref().map_or(Ok(0), str::parse::<usize>).map_err(|_| bad_cursor())?;
-        let end = skip.saturating_add(self.limit());
+        let (skip, end) = (self.slice_start()?, self.slice_end()?);
         let next = (end < items.len()).then(|| end.to_string());
         Ok(Page { items: items.into_iter().take(end).skip(skip).collect(), next })
     }
@@ -231,6 +244,15 @@ impl View<'_> {
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(page)
+    }
+
+    /// The ids that the entries in `range` hold right after its prefix, read from the index alone.
+    pub fn ids(&self, range: Range, limit: usize) -> Result<Vec<Id>> {
+        let sql = "SELECT substr(key, ?, 10) FROM entries WHERE key > ? AND key < ? ORDER BY key";
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let ids =
+            statement.query_map((range.prefix_len as i64 + 1, range.low, range.high), |row| row.get(0))?;
+        Ok(ids.take(limit).collect::<Result<_, _>>()?)
     }
 
     /// Counts no further than `cap`, so that the cost stays flat.

@@ -4,7 +4,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use crate::index::bad_cursor;
 use crate::view::only;
-use crate::{Id, Op, Page, Paging, Result, View};
+use crate::{Id, Op, Page, Paging, Result, Scope, View};
 
 /// The last op in a store.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,8 +39,17 @@ pub(crate) fn head(connection: &Connection) -> Result<Head> {
 pub(crate) fn append(connection: &Connection, head: &mut Head, op: &Op) -> Result<()> {
     let next = Head { seq: head.seq + 1, clock: head.clock.max(op.header.clock) };
     connection
-        .prepare_cached("INSERT INTO ops (seq, key, top_clock, header, body) VALUES (?, ?, ?, ?, ?)")?
-        .execute((next.seq, op.header.key, next.clock as i64, &op.header_bytes, &op.body_bytes))?;
+        .prepare_cached(
+            "INSERT INTO ops (seq, key, top_clock, shared, header, body) VALUES (?, ?, ?, ?, ?, ?)",
+        )?
+        .execute((
+            next.seq,
+            op.header.key,
+            next.clock as i64,
+            op.header.scope == Scope::Shared,
+            &op.header_bytes,
+            &op.body_bytes,
+        ))?;
     *head = next;
     Ok(())
 }
@@ -81,10 +90,28 @@ impl View<'_> {
     }
 
     /// One page of the ops that `pick` keeps, newest first.
-    pub fn log<U>(&self, paging: &Paging, mut pick: impl FnMut(Op) -> Result<Option<U>>) -> Result<Page<U>> {
+    pub fn log<U>(&self, paging: &Paging, pick: impl FnMut(Op) -> Result<Option<U>>) -> Result<Page<U>> {
+        self.page_of_ops("SELECT seq, header, body FROM ops WHERE seq < ? ORDER BY seq DESC", paging, pick)
+    }
+
+    /// As [`Self::log`], without passing over the local ops, which are most of them.
+    pub fn shared_log<U>(
+        &self,
+        paging: &Paging,
+        pick: impl FnMut(Op) -> Result<Option<U>>,
+    ) -> Result<Page<U>> {
+        let sql = "SELECT seq, header, body FROM ops INDEXED BY shared_ops WHERE shared AND seq < ? ORDER BY seq DESC";
+        self.page_of_ops(sql, paging, pick)
+    }
+
+    fn page_of_ops<U>(
+        &self,
+        sql: &str,
+        paging: &Paging,
+        mut pick: impl FnMut(Op) -> Result<Option<U>>,
+    ) -> Result<Page<U>> {
         let mut before =
             paging.cursor.as_deref().map_or(Ok(i64::MAX), str::parse).map_err(|_| bad_cursor())?;
-        let sql = "SELECT seq, header, body FROM ops WHERE seq < ? ORDER BY seq DESC";
         let mut page = Page::default();
         for logged in self.connection.prepare_cached(sql)?.query_and_then([before], LoggedOp::read)? {
             let logged = logged?;

@@ -103,6 +103,11 @@ impl Op {
         })
     }
 
+    /// Whether its request was too large for one op, so that it holds only a part.
+    pub fn is_one_of_several(&self) -> bool {
+        self.body.reply.is_none() || self.header.changes.len() >= crate::tx::RECORDS_PER_OP_MAX
+    }
+
     /// One request sent from two machines counts once: the earlier op stands for both.
     pub(crate) fn shadows(&self, twin: &Self) -> bool {
         self.header.key == twin.header.key

@@ -4,10 +4,12 @@ CREATE TABLE ops (
     seq INTEGER PRIMARY KEY,
     key BLOB NOT NULL,
     top_clock INTEGER NOT NULL,
+    shared INTEGER NOT NULL,
     header BLOB NOT NULL,
     body BLOB NOT NULL
 );
 CREATE INDEX ops_by_key ON ops (key);
+CREATE INDEX shared_ops ON ops (seq) WHERE shared;
 
 -- `seq` is the op that brought the blob, and so the mirror frame that holds it.
 CREATE TABLE blobs (id BLOB NOT NULL UNIQUE, seq INTEGER NOT NULL, packed BLOB NOT NULL);

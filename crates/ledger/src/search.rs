@@ -2,13 +2,89 @@
 
 use rusqlite::Connection;
 
-use crate::Result;
+use crate::record::Row;
+use crate::{Kind, Record, Result, View};
+
+/// Ranking every match of a common word would grow with the store, so only the newest are ranked.
+const RANKED_MAX: usize = 500;
+const QUERY_WORDS_MAX: usize = 32;
 
 /// What search finds a record by. A match in the title ranks higher.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Text {
     pub title: String,
     pub body: String,
+}
+
+#[derive(Default)]
+pub struct Matches {
+    /// Best first.
+    numbers: Vec<i64>,
+    /// Older matches exist that were not ranked.
+    pub cut: bool,
+    /// Nothing holds every word, so these hold some.
+    pub partial: bool,
+}
+
+/// A record that a search found.
+pub struct Found(Row);
+
+impl Found {
+    pub fn get<T: Kind>(&self) -> Option<Record<T>> {
+        self.0.typed()
+    }
+}
+
+impl Matches {
+    pub fn load(&self, view: &View<'_>) -> impl Iterator<Item = Result<Found>> {
+        self.numbers.iter().map(|number| {
+            let sql = "SELECT number, id, kind, state FROM records WHERE number = ?";
+            view.connection.prepare_cached(sql)?.query_row([number], |row| Ok(Row::read(row).map(Found)))?
+        })
+    }
+}
+
+/// Scripts that put no spaces between words are indexed by character, and found as phrases.
+fn spaced(text: &str) -> String {
+    let stands_alone = |character| matches!(character, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}');
+    let mut spaced = String::with_capacity(text.len());
+    for character in text.chars() {
+        if stands_alone(character) { spaced.extend([' ', character, ' ']) } else { spaced.push(character) }
+    }
+    spaced
+}
+
+/// Each word, and each stretch in double quotes, as a phrase that holds nothing of the query syntax.
+fn phrases(query: &str) -> Vec<String> {
+    let parts = query.split('"').enumerate().flat_map(|(index, part)| match index % 2 {
+        0 => part.split_whitespace().collect(),
+        _ => vec![part],
+    });
+    let words = parts.filter(|part| part.contains(char::is_alphanumeric)).take(QUERY_WORDS_MAX);
+    words.map(|part| format!("\"{}\"", spaced(part).replace('\0', " "))).collect()
+}
+
+impl View<'_> {
+    /// Any text is a valid query.
+    pub fn search(&self, query: &str) -> Result<Matches> {
+        let phrases = phrases(query);
+        let sql = "SELECT rowid, bm25(search, 4.0, 1.0) FROM search WHERE search MATCH ? ORDER BY rowid DESC";
+        for (joint, partial) in [(" AND ", false), (" OR ", true)].into_iter().take(phrases.len()) {
+            let mut statement = self.connection.prepare_cached(sql)?;
+            let rows = statement.query_map([phrases.join(joint)], |row| Ok((row.get(0)?, row.get(1)?)))?;
+            let mut scored = rows.take(RANKED_MAX + 1).collect::<Result<Vec<(i64, f64)>, _>>()?;
+            if !scored.is_empty() {
+                scored.sort_by(|a, b| a.1.total_cmp(&b.1));
+                let cut = scored.len() > RANKED_MAX;
+                return Ok(Matches {
+                    numbers: scored.into_iter().map(|(number, _)| number).collect(),
+                    cut,
+                    partial,
+                });
+            }
+        }
+        Ok(Matches::default())
+    }
 }
 
 pub(crate) fn update(
@@ -25,7 +101,14 @@ pub(crate) fn update(
     }
     if let Some(text) = new {
         let sql = "INSERT INTO search (rowid, title, body) VALUES (?, ?, ?)";
-        connection.prepare_cached(sql)?.execute((number, text.title, text.body))?;
+        connection.prepare_cached(sql)?.execute((number, spaced(&text.title), spaced(&text.body)))?;
     }
     Ok(())
+}
+
+impl crate::Tx<'_> {
+    /// Call it after a bulk load, or a later small write will stall on merging the index.
+    pub fn tidy_search(&mut self) -> Result<()> {
+        Ok(self.connection.execute_batch("INSERT INTO search (search) VALUES ('optimize')")?)
+    }
 }

@@ -78,6 +78,19 @@ impl Ledger {
         self.commit(work)
     }
 
+    /// Runs `work` as a write, and then takes all of it back.
+    pub fn rehearse<R>(&mut self, work: impl FnOnce(&mut Batch<'_>) -> Result<R>) -> Result<R> {
+        let _lock = self.lock()?;
+        let _rolled_back = self.begin(TransactionBehavior::Immediate)?;
+        work(&mut Batch { view: self.view(), head: log::head(&self.connection)? })
+    }
+
+    /// False once the store has been rebuilt, or created, since this was opened. A long-lived reader then opens it again.
+    pub fn is_current(&self) -> bool {
+        self.generation.is_some()
+            && generation::current(&self.dir).is_ok_and(|current| current == self.generation)
+    }
+
     /// Takes the writer lock, and moves to the current generation if it was switched meanwhile.
     fn lock(&mut self) -> Result<Option<Lock>> {
         if self.generation.is_none() {

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// A request that touches more records than this, such as an import, is stored as several ops in one commit.
-const RECORDS_PER_OP_MAX: usize = 64;
+pub(crate) const RECORDS_PER_OP_MAX: usize = 256;
 
 /// The keys that a write replaces, and its value.
 type Pending = (Vec<Id>, Option<String>);
@@ -33,7 +33,7 @@ struct Draft {
 pub struct Tx<'a> {
     view: View<'a>,
     head: &'a mut Head,
-    request: &'a Request,
+    pub(crate) request: &'a Request,
     /// At most one for each scope.
     drafts: Vec<Draft>,
     drafts_begun: u64,
@@ -91,23 +91,19 @@ impl<'a> Tx<'a> {
     /// so no feature can forget to.
     pub fn put<T: Kind>(&mut self, id: Id, value: &T) -> Result<()> {
         let row = Row::load(self.connection, T::NAME, id)?;
-        let old = row.typed_even_if_removed::<T>().map(|record| fields(&record.value)).transpose()?;
-        let mut old = old.unwrap_or_default();
-        let mut writes = Vec::new();
-        for (name, mut value) in fields(value)? {
-            let before = old.remove(&name);
-            if before.as_ref() != Some(&value) {
-                redact_json(&mut value);
-                if before.as_ref() != Some(&value) {
-                    writes.push((name, Some(value.to_string())));
-                }
-            }
-        }
-        writes.extend(old.into_iter().map(|(name, _)| (name, None)));
+        let mut writes = differences(&row, value)?;
         if row.state.removal() == Removal::Removed {
             writes.push((REMOVED.to_owned(), None));
         }
         self.write(T::NAME, T::SCOPE, row, writes)
+    }
+
+    /// Writes a field again with the value that it shows, which ends a conflict in it.
+    pub fn affirm<T: Kind>(&mut self, id: Id, field: &str) -> Result<()> {
+        let row = Row::load(self.connection, T::NAME, id)?;
+        let cell = row.state.cells.get(field).filter(|cell| cell.is_conflicted());
+        let writes = cell.map(|cell| (field.to_owned(), cell.value().map(str::to_owned)));
+        self.write(T::NAME, T::SCOPE, row, writes.into_iter().collect())
     }
 
     /// Edits a record and returns it as it now stands.
@@ -123,7 +119,7 @@ impl<'a> Tx<'a> {
         self.remove_row(T::NAME, T::SCOPE, Row::load(self.connection, T::NAME, id)?)
     }
 
-    fn remove_row(&mut self, kind: &'static str, scope: Scope, row: Row) -> Result<()> {
+    pub(crate) fn remove_row(&mut self, kind: &'static str, scope: Scope, row: Row) -> Result<()> {
         let mut seen: Vec<Id> = row.state.content_keys().collect();
         seen.sort();
         seen.dedup();
@@ -144,7 +140,7 @@ impl<'a> Tx<'a> {
         }
     }
 
-    fn write(
+    pub(crate) fn write(
         &mut self,
         kind: &'static str,
         scope: Scope,
@@ -240,6 +236,24 @@ impl<'a> Tx<'a> {
         }
         Ok(())
     }
+}
+
+/// The writes that turn `row` into `value`.
+pub(crate) fn differences<T: Kind>(row: &Row, value: &T) -> Result<Vec<(String, Option<String>)>> {
+    let old = row.typed_even_if_removed::<T>().map(|record| fields(&record.value)).transpose()?;
+    let mut old = old.unwrap_or_default();
+    let mut writes = Vec::new();
+    for (name, mut value) in fields(value)? {
+        let before = old.remove(&name);
+        if before.as_ref() != Some(&value) {
+            redact_json(&mut value);
+            if before.as_ref() != Some(&value) {
+                writes.push((name, Some(value.to_string())));
+            }
+        }
+    }
+    writes.extend(old.into_iter().map(|(name, _)| (name, None)));
+    Ok(writes)
 }
 
 /// A value's fields as they are stored: without `derived`, and without nulls, which are the same as absent.

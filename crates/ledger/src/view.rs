@@ -79,6 +79,17 @@ impl View<'_> {
         apply::history(self, &Row::load(self.connection, kind, id)?, None)
     }
 
+    /// Visits every record of one kind by id, in flat memory, with whether it is removed.
+    pub fn each<T: Kind>(&self, mut visit: impl FnMut(Record<T>, bool) -> Result<()>) -> Result<()> {
+        let sql = "SELECT number, id, kind, state FROM records WHERE kind = ? ORDER BY id";
+        for row in self.connection.prepare(sql)?.query_and_then([T::NAME], Row::read)? {
+            let row = row?;
+            let removed = row.state.removal() == crate::cell::Removal::Removed;
+            row.typed_even_if_removed().into_iter().try_for_each(|record| visit(record, removed))?;
+        }
+        Ok(())
+    }
+
     /// Records that hold a conflict, each with its kind in place of its value.
     pub fn conflicts(&self, limit: usize) -> Result<Vec<Record<String>>> {
         let mut found = Vec::new();
@@ -115,7 +126,7 @@ impl View<'_> {
 }
 
 /// The one item that a prefix found, or an error that lists the candidates.
-pub(crate) fn only<T>(prefix: &str, mut found: Vec<T>, id: impl Fn(&T) -> Id) -> Result<Option<T>> {
+pub fn only<T>(prefix: &str, mut found: Vec<T>, id: impl Fn(&T) -> Id) -> Result<Option<T>> {
     if found.len() <= 1 {
         return Ok(found.pop());
     }

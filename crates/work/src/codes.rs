@@ -4,6 +4,14 @@ leftoff_ledger::codes! {
     BAD_INPUT = "bad_input", Invalid, "An argument or a field has a value that cannot be used. The message names it.";
     BAD_TIME = "bad_time", Invalid, "A time cannot be read, is ambiguous or lies in the future. An ISO date always works.";
     MISSING_ANSWERS = "missing_answers", Invalid, "A closeout lacks its outcome, summary or next step. Give them, or record the gap with `--degraded`.";
+    BAD_IMPORT = "bad_import", Invalid, "A file to import is in no known format, is cut short or holds merge markers. The message gives the line.";
+    CYCLE = "cycle", Invalid, "The link would make work wait for itself. The message prints the cycle; remove one of its links.";
+    TASK_BLOCKED = "task_blocked", Blocked, "A prerequisite of the task is unfinished or stale. Finish it first.";
+    TASK_HELD = "task_held", Conflict, "Someone else holds the task. Wait, take another, or take it over with a reason if the holder is gone.";
+    TASK_STATE = "wrong_status", Conflict, "The node's status does not allow that. The hint gives the step that does.";
+    FENCE_REPLACED = "fence_replaced", Conflict, "A later claim, a release or a reopening has replaced the claim. Stop working on the task.";
+    HOLDER_DIED = "holder_died", OwnerDied, "The session that held the awaited task is over. The task is ready to be claimed again.";
+    TIMED_OUT = "timed_out", Timeout, "What was awaited did not happen in time.";
     NAME_TAKEN = "name_taken", Conflict, "Another lane or project has that name. Choose another, or rename that one.";
     SESSION_LIVE = "session_live", Conflict, "A session that is still running is in the way. Wait for it, or end it.";
 }

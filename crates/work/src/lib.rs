@@ -6,7 +6,9 @@
 pub mod checkpoint;
 pub mod codes;
 pub mod dismissal;
+pub mod exchange;
 pub mod gap;
+pub mod graph;
 pub mod lane;
 pub mod machine;
 mod named;
@@ -15,6 +17,7 @@ pub mod review;
 pub mod session;
 pub mod shell;
 pub mod snapshot;
+pub mod task;
 pub mod text;
 pub mod trace;
 pub mod when;
@@ -27,7 +30,13 @@ pub const SCHEMA: Schema = &[
     KindDef::of::<checkpoint::Checkpoint>(),
     KindDef::of::<checkpoint::Draft>(),
     KindDef::of::<dismissal::Dismissal>(),
+    KindDef::of::<exchange::native::Source>(),
     KindDef::of::<gap::Gap>(),
+    KindDef::of::<graph::Attachment>(),
+    KindDef::of::<graph::Label>(),
+    KindDef::of::<graph::Link>(),
+    KindDef::of::<graph::Node>(),
+    KindDef::of::<graph::Note>(),
     KindDef::of::<lane::Lane>(),
     KindDef::of::<session::Run>(),
     KindDef::of::<session::Session>(),

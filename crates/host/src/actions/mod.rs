@@ -3,17 +3,22 @@
 pub mod check;
 pub mod closeout;
 mod diff;
+mod exchange;
+mod graph;
 mod handoff;
 mod lanes;
 pub mod log;
 mod projects;
+mod query;
 mod restore;
 mod resume;
 mod sessions;
 mod snapshots;
+pub mod tasks;
 
 pub use diff::{Against, FileDiff};
 pub use projects::{init, review_all};
+pub use query::{CheckpointDetail, Reach, Shown};
 pub use restore::{Restore, Restored};
 pub use resume::Resumed;
 pub use sessions::SessionTrace;

@@ -10,6 +10,7 @@ use leftoff_work::snapshot::Moment;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::project::remote_name;
 use crate::scan::{self, Extent};
 use crate::{Workspace, Write, codes, now};
 
@@ -54,7 +55,12 @@ impl Workspace {
     /// With `own_account`, the asking session's own work comes first.
     pub fn packet(&mut self, own_account: bool) -> Result<Packet> {
         self.read_present(|workspace, view, reader| {
-            packet::build(view, &Reader { own_account, ..reader }, &workspace.lane(view)?)
+            let packet = packet::build(view, &Reader { own_account, ..reader }, &workspace.lane(view)?)?;
+            let remote = workspace
+                .site
+                .as_ref()
+                .and_then(|site| Some(remote_name(&site.config().remote_url()?, site.root())));
+            Ok(Packet { remote, ..packet })
         })
     }
 

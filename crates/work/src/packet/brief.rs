@@ -48,6 +48,12 @@ impl Packet {
             self.next.as_ref().map(|next| {
                 format!("> Next (stated {}): {}", writer.when(next.at), line(&next.text, LINE_TEXT_BYTES))
             }),
+            self.graph
+                .tasks
+                .iter()
+                .find(|task| task.needs_attention())
+                .and_then(|task| writer.task(task).lines().next().map(str::to_owned)),
+            writer.goal_line(),
             said.or(self.requests.first().map(|request| ("Request", request)))
                 .map(|(label, text)| format!("> {label}: {}", line(text, LINE_TEXT_BYTES))),
             failed.first().map(|run| {
@@ -61,7 +67,11 @@ impl Packet {
             }),
         ];
         let lines: Vec<String> = lines.into_iter().flatten().take(LINES_MAX - 1).collect();
-        if lines.is_empty() && account.is_none() {
+        if lines.is_empty()
+            && account.is_none()
+            && self.graph.decisions.is_empty()
+            && self.graph.tasks.is_empty()
+        {
             return None;
         }
         let headline =

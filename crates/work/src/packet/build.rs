@@ -9,6 +9,7 @@ use super::{
 use crate::Machine;
 use crate::checkpoint::{Checkpoint, Draft};
 use crate::gap::Gap;
+use crate::graph::outline::{Focus, outline};
 use crate::lane::{Lane, LaneRef};
 use crate::session::{Run, Session, Status};
 use crate::snapshot::{self, Comparer, Freshness, Present, Worktree};
@@ -89,6 +90,13 @@ pub fn build(view: &View<'_>, reader: &Reader<'_>, lane_ref: &LaneRef) -> Result
         .present
         .map(|present| checkout(view, machine, &comparer, present, packet.account.as_ref()))
         .transpose()?;
+    let mut lanes: Vec<Id> = lane.iter().map(|lane| lane.id).chain(source.map(|(lane, _)| lane)).collect();
+    lanes.dedup();
+    let changed = packet.checkout.iter().flat_map(|checkout| &checkout.files).map(|file| file.path.as_str());
+    let account = packet.account.as_ref().and_then(|account| account.session);
+    let focus =
+        Focus { lanes: &lanes, changed_files: &changed.collect::<Vec<_>>(), reader: reader.session, account };
+    packet.graph = outline(view, machine, &comparer, &focus)?;
     Ok(packet)
 }
 

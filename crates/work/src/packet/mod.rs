@@ -4,6 +4,7 @@ mod account;
 mod brief;
 mod build;
 mod checkout;
+mod graph;
 mod layout;
 mod sections;
 mod writer;
@@ -59,6 +60,10 @@ pub struct Packet {
     pub denied: Vec<String>,
     /// Checks that the closeout asked for and that have not given exit 0 on this tree since.
     pub needs_check: Vec<String>,
+    #[serde(flatten)]
+    pub graph: crate::graph::outline::Outline,
+    /// The repository's git remote, without credentials.
+    pub remote: Option<String>,
     /// Sessions at work on this lane now.
     pub peers: Vec<Peer>,
     /// The reader's other accounts that the main one does not take up.

@@ -67,6 +67,7 @@ impl Writer<'_> {
                 .essential(4)
                 .beyond(Beyond::Count(packet.requests_left_out)),
             self.next(),
+            self.goal(),
             Section::new(
                 "Summary",
                 "summary text",
@@ -93,6 +94,9 @@ impl Writer<'_> {
                 packet.needs_check.iter().map(as_code).collect(),
             )
             .essential(3),
+            self.decisions(),
+            self.tasks(),
+            self.findings(),
             Section::new("At work now", "live session", "leftoff session list", self.peers()).essential(3),
             Section::new(
                 "Also on this lane",
@@ -261,6 +265,10 @@ impl Writer<'_> {
                     .filter(|account| account.standing == Standing::Stored)
                     .map(|account| account.id.short()),
             ),
+            ("Goal", packet.graph.goal.as_ref().map(|goal| goal.id.short())),
+            ("Current action", packet.graph.action.as_ref().map(|action| action.id.short())),
+            ("Latest outcome", packet.graph.outcome.as_ref().map(|outcome| outcome.headline.id.short())),
+            ("Remote", packet.remote.clone()),
             ("Session", account.and_then(|account| account.session).map(|id| id.short())),
             ("Snapshot", recorded.and_then(|code| code.snapshot).map(|id| id.short())),
             (

@@ -1,0 +1,74 @@
+//! Importing another tool's file, and exporting the shared records.
+
+use std::io::Write as _;
+use std::path::Path;
+
+use leftoff_ledger::{Access, Answer, BlobId, Id, IoContext, Ledger, Result, Tx};
+use leftoff_work::exchange::{self, Report, native};
+
+use crate::{Workspace, Write, codes, now, read_text};
+
+/// A million issues of a usual size fit.
+const FILE_BYTES_MAX: u64 = 2 * 1024 * 1024 * 1024;
+
+impl Workspace {
+    /// All of the file or none of it. `-` is standard input.
+    pub fn import(
+        &mut self,
+        file: &Path,
+        dry_run: bool,
+        request_id: Option<String>,
+    ) -> Result<Answer<Report>> {
+        let text = read_text(
+            &if file == Path::new("-") { file.to_owned() } else { self.path(file) },
+            FILE_BYTES_MAX,
+        )?;
+        let (parsed, digest) = (exchange::parse(&text)?, BlobId::of(text.as_bytes()));
+        drop(text);
+        let write = Write { verb: exchange::VERB, request_id, fields: &digest };
+        let import = |workspace: &Self, tx: &mut Tx<'_>, blobs| {
+            let lane = if parsed.needs_lane() { workspace.lane(tx)?.ensure(tx)? } else { Id::default() };
+            parsed.import(tx, lane, blobs)
+        };
+        if dry_run {
+            let request = self.read(|workspace, view| workspace.request(view, &write, now()))?.aside();
+            let mut ledger = match self.exists() {
+                true => Ledger::open(&self.store_dir(), leftoff_work::SCHEMA, Access::Write, self.patience)?,
+                false => Ledger::in_memory(leftoff_work::SCHEMA)?,
+            };
+            let answer = ledger
+                .rehearse(|batch| batch.request(&request, |tx| import(self, tx, Default::default())))?;
+            return Ok(answer.map(|report| Report { dry_run, ..report }));
+        }
+        // The file has been read whole, so it is not tried on an empty store first: that would double the time.
+        self.read(|workspace, view| workspace.lane(view)?.find(view))?;
+        self.prepare().map_err(crate::workspace::unconfirmed)?;
+        let blobs = self.read(|_, view| parsed.blobs(view))?;
+        self.write(write, |workspace, tx| import(workspace, tx, blobs.clone()))
+    }
+
+    /// Returns how many records were written.
+    pub fn export(&mut self, output: &mut dyn std::io::Write) -> Result<usize> {
+        self.read(|workspace, view| native::export(view, workspace.project.id, now(), output))
+    }
+
+    /// The file appears whole or not at all, and only an earlier export is replaced.
+    pub fn export_to(&mut self, file: &Path) -> Result<usize> {
+        let path = self.path(file);
+        let mut start = [0; 32];
+        let read = std::fs::File::open(&path).and_then(|mut old| std::io::Read::read(&mut old, &mut start));
+        if read.is_ok_and(|count| count > 0) && !bstr::ByteSlice::contains_str(&start[..], native::MARK) {
+            return Err(codes::IN_THE_WAY
+                .error(format!("{} exists, and is not an export", file.display()))
+                .hint("Give another file name."));
+        }
+        let staged =
+            tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&self.dir)).on_file("create", &path)?;
+        let mut output = std::io::BufWriter::new(staged.as_file());
+        let records = self.export(&mut output)?;
+        output.flush().and_then(|()| staged.as_file().sync_all()).on_file("write", &path)?;
+        drop(output);
+        staged.persist(&path).map_err(std::io::Error::from).on_file("write", &path)?;
+        Ok(records)
+    }
+}

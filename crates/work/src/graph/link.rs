@@ -1,0 +1,161 @@
+//! Links. Each is a record of its own, so two machines can add links to one node without a conflict.
+
+use std::collections::{HashMap, VecDeque};
+
+use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, View};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Node;
+use crate::Named;
+
+crate::named_enum! {
+    /// Each reads as "FROM type TO".
+    pub enum LinkType {
+        LeadsTo = "leads_to",
+        Requires = "requires",
+        Chosen = "chosen",
+        Rejected = "rejected",
+        Blocks = "blocks",
+        Enables = "enables",
+        TookFrom = "took_from",
+        Supersedes = "supersedes",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Link {
+    pub from: Id,
+    pub to: Id,
+    #[serde(rename = "type")]
+    pub link_type: LinkType,
+    pub why: Option<String>,
+    /// For a dependency: the prerequisite's epoch when the link was made. An earlier reopening is no news to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<Id>,
+    /// For an imported link: when it was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<Time>,
+    /// For an imported link: the fields that leftoff does not model, as JSON text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extra: Option<String>,
+    /// For a borrowed finding: the lane that borrowed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lane_id: Option<Id>,
+}
+
+impl Kind for Link {
+    const NAME: &'static str = "link";
+    const SCOPE: Scope = Scope::Shared;
+
+    fn index(link: &Record<Self>) -> Vec<Key> {
+        let name = link.link_type.name();
+        let mut keys = vec![
+            Self::out_of(link.from).text(name).id(link.to),
+            Self::into(link.to).text(name).id(link.from),
+        ];
+        keys.extend(link.lane_id.map(|lane| Self::borrowed_on(lane).time(link.at.unwrap_or_default())));
+        keys
+    }
+
+    fn dependents(
+        _: &View<'_>,
+        old: Option<&Record<Self>>,
+        new: Option<&Record<Self>>,
+    ) -> Result<Vec<(&'static str, Id)>> {
+        let affected = |link: &Record<Self>| match link.dependency() {
+            Some((_, dependant)) => Some(dependant),
+            None => (link.link_type == LinkType::Supersedes).then_some(link.to),
+        };
+        Ok(old.into_iter().chain(new).filter_map(affected).map(|id| (Node::NAME, id)).collect())
+    }
+}
+
+impl Link {
+    pub fn new(from: Id, link_type: LinkType, to: Id) -> Self {
+        Self { from, to, link_type, why: None, epoch: None, at: None, extra: None, lane_id: None }
+    }
+
+    pub fn id(&self) -> Id {
+        Id::derive(&[self.from.as_bytes(), self.link_type.name().as_bytes(), self.to.as_bytes()])
+    }
+
+    pub fn out_of(node: Id) -> Key {
+        Key::new("i>").id(node)
+    }
+
+    pub fn into(node: Id) -> Key {
+        Key::new("i<").id(node)
+    }
+
+    pub(super) fn borrowed_on(lane: Id) -> Key {
+        Key::new("ib").id(lane)
+    }
+
+    /// The nodes that `node` points at with this type.
+    pub fn targets(view: &View<'_>, node: Id, link_type: LinkType, limit: usize) -> Result<Vec<Id>> {
+        view.ids(Self::out_of(node).text(link_type.name()).ascending(), limit)
+    }
+
+    /// The nodes that point at `node` with this type.
+    pub fn sources(view: &View<'_>, node: Id, link_type: LinkType, limit: usize) -> Result<Vec<Id>> {
+        view.ids(Self::into(node).text(link_type.name()).ascending(), limit)
+    }
+
+    /// The prerequisite and its dependant, if the link orders work.
+    pub fn dependency(&self) -> Option<(Id, Id)> {
+        match self.link_type {
+            LinkType::Blocks => Some((self.from, self.to)),
+            LinkType::Requires => Some((self.to, self.from)),
+            _ => None,
+        }
+    }
+
+    /// What has to be finished before `node`, each with the link that says so. Removed nodes are left out.
+    pub fn prerequisites(view: &View<'_>, node: Id) -> Result<Vec<(Record<Node>, Self)>> {
+        let mut links = view.all::<Self>(Self::into(node).text(LinkType::Blocks.name()).ascending())?;
+        links.extend(view.all(Self::out_of(node).text(LinkType::Requires.name()).ascending())?);
+        let mut found = Vec::new();
+        for link in links {
+            found.extend(
+                view.follow::<Node>(link.dependency().map(|(prerequisite, _)| prerequisite))?
+                    .map(|node| (node, link.value)),
+            );
+        }
+        found.sort_by_key(|(node, _)| node.id);
+        found.dedup_by_key(|(node, _)| node.id);
+        Ok(found)
+    }
+
+    /// What waits for `node`.
+    pub fn dependants(view: &View<'_>, node: Id) -> Result<Vec<Id>> {
+        let mut ids = Self::targets(view, node, LinkType::Blocks, usize::MAX)?;
+        ids.extend(Self::sources(view, node, LinkType::Requires, usize::MAX)?);
+        Ok(ids)
+    }
+
+    /// The shortest chain from `start` to `goal`, with both ends, along the nodes that `next` gives.
+    pub fn path(
+        view: &View<'_>,
+        start: Id,
+        goal: Id,
+        next: impl Fn(Id) -> Result<Vec<Id>>,
+    ) -> Result<Option<Vec<Id>>> {
+        let mut came_from = HashMap::from([(start, None)]);
+        let mut pending = VecDeque::from([start]);
+        while let Some(id) = pending.pop_front() {
+            if id == goal {
+                let mut path: Vec<Id> = std::iter::successors(Some(id), |id| came_from[id]).collect();
+                path.reverse();
+                return Ok(Some(path));
+            }
+            for following in next(id)? {
+                if !came_from.contains_key(&following) && view.get::<Node>(following)?.is_some() {
+                    came_from.insert(following, Some(id));
+                    pending.push_back(following);
+                }
+            }
+        }
+        Ok(None)
+    }
+}

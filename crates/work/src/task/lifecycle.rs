@@ -1,0 +1,269 @@
+//! Claiming, finishing and reopening tasks.
+
+use leftoff_ledger::{Id, Record, Result, Tx};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Claim, Epoch, Hold, Progress, Reopening, Wanted, blockers, find, ready_nodes};
+use crate::graph::{Link, Node, NodeSummary, Status};
+use crate::{Machine, Named, codes, text};
+
+/// Who asks, as far as the ledger's author does not say.
+pub struct Caller<'a> {
+    pub machine: &'a dyn Machine,
+    pub is_agent: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ClaimTask {
+    /// With none, the best ready task.
+    pub id: Option<String>,
+    /// With no id: only a task with this label.
+    pub label: Option<String>,
+    /// The reason for taking the task from a holder that cannot be seen to be alive.
+    pub take_over: Option<String>,
+    pub if_version: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Claimed {
+    #[serde(flatten)]
+    pub task: NodeSummary,
+    pub fence: Id,
+}
+
+/// Finishing, skipping or releasing a task.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Finish {
+    pub id: String,
+    /// The claim's fence. Without it, the caller must be the holder, or the task unclaimed.
+    pub fence: Option<String>,
+    /// The result, or the reason.
+    pub note: Option<String>,
+    pub if_version: Option<String>,
+}
+
+/// Moves the task to `state`. This is the one place that writes its progress.
+fn advance(
+    tx: &mut Tx<'_>,
+    task: &Record<Node>,
+    state: Status,
+    claim: Option<Claim>,
+    note: Option<String>,
+) -> Result<NodeSummary> {
+    let old = task.progress.as_ref();
+    let reopening = state == Status::Open && task.is_finished();
+    // Work that went stale stops counting for its dependants now, whatever becomes of it.
+    let new_epoch = if reopening { Some(task.id) } else { task.derived.stale_from };
+    let epoch =
+        new_epoch.map(|reopened| Epoch { id: tx.new_id(), reopened }).or(old.and_then(|old| old.epoch));
+    let prerequisites = Link::prerequisites(tx, task.id)?;
+    let theirs = || prerequisites.iter().filter_map(|(node, _)| node.progress.as_ref());
+    let progress = Progress {
+        state,
+        at: tx.now(),
+        actor: tx.author().actor.clone(),
+        note,
+        claim,
+        rank: theirs().map(|progress| progress.rank.saturating_add(1)).fold(tx.now().micros(), i64::max),
+        epoch,
+        basis: theirs().filter_map(|progress| Some(progress.epoch?.id)).collect(),
+    };
+    tx.update(task.id, |task: &mut Node| task.progress = Some(progress))?;
+    Node::summary(tx, task.id)
+}
+
+fn checked(tx: &Tx<'_>, id: &str, if_version: Option<&str>) -> Result<Record<Node>> {
+    let task = find(tx, id)?;
+    task.expect_version(if_version)?;
+    Ok(task)
+}
+
+fn require_unfinished(task: &Record<Node>) -> Result<()> {
+    if task.is_finished() {
+        return Err(codes::TASK_STATE
+            .error(format!("task {} is {}", Node::mention(task), task.shown_status().name()))
+            .hint(format!("To do it again: leftoff task reopen {} --why TEXT", task.id.short())));
+    }
+    Ok(())
+}
+
+fn require_unblocked(tx: &Tx<'_>, task: &Record<Node>) -> Result<()> {
+    let blockers = blockers(tx, task)?;
+    let Some(first) = blockers.first() else { return Ok(()) };
+    let named: Vec<String> = blockers
+        .iter()
+        .take(5)
+        .map(|node| format!("{} ({})", Node::mention(node), node.shown_status().name()))
+        .collect();
+    Err(codes::TASK_BLOCKED
+        .error(format!("task {} waits for {}", Node::mention(task), text::some_of(&named, blockers.len(), 5)))
+        .hint(format!("Finish that first (`leftoff show {}`), or take another: leftoff task claim --next", first.id.short()))
+        .data(serde_json::json!({ "blocked_by": blockers.iter().take(100).map(|node| node.id).collect::<Vec<_>>() })))
+}
+
+fn held(task: &Record<Node>, hold: Hold<'_>, claim: &Claim) -> leftoff_ledger::Error {
+    let id = task.id.short();
+    let hint = match hold {
+        Hold::Live(_) => {
+            format!("Wait for it with `leftoff task wait {id}`, or take another: leftoff task claim --next")
+        }
+        _ => format!(
+            "Take another with `leftoff task claim --next`. If the holder is gone for good: leftoff task claim {id} --take-over REASON"
+        ),
+    };
+    codes::TASK_HELD.error(format!("task {} is held by {}", Node::mention(task), claim.holder())).hint(hint)
+}
+
+pub fn claim(tx: &mut Tx<'_>, caller: &Caller<'_>, request: &ClaimTask, lane: Option<Id>) -> Result<Claimed> {
+    let task = match &request.id {
+        Some(id) => checked(tx, id, request.if_version.as_deref())?,
+        None => ready_nodes(tx, caller.machine, &Wanted { lane, label: request.label.clone() }, 1)?.pop().ok_or_else(|| {
+            leftoff_ledger::codes::NOT_FOUND.error("no task is ready").hint("See what is held or waiting with `leftoff task tree`, or add one with `leftoff task add TITLE`.")
+        })?,
+    };
+    require_unfinished(&task)?;
+    let (author, reason) = (tx.author(), text::field("reason", request.take_over.as_deref())?);
+    let hold = Hold::on(tx, caller.machine, &task)?;
+    let is_own = |claim: &Claim| claim.session.is_some() && claim.session == author.session;
+    match hold {
+        Hold::Live(claim) | Hold::Standing(claim) if is_own(claim) && task.derived.stale_from.is_none() => {
+            return Ok(Claimed { fence: claim.fence, task: Node::summary(tx, task.id)? });
+        }
+        Hold::Live(claim) if !is_own(claim) => return Err(held(&task, hold, claim)),
+        Hold::Standing(claim)
+            if reason.is_none() && !(is_holder(tx, claim) && task.derived.stale_from.is_some()) =>
+        {
+            return Err(held(&task, hold, claim));
+        }
+        _ => require_unblocked(tx, &task)?,
+    }
+    let earlier =
+        task.progress.as_ref().and_then(|progress| progress.claim.as_ref()).filter(|claim| !is_own(claim));
+    let claim = Claim {
+        fence: tx.new_id(),
+        session: author.session,
+        actor: author.actor.clone(),
+        at: tx.now(),
+        after: earlier.and_then(|claim| claim.session),
+    };
+    Ok(Claimed { fence: claim.fence, task: advance(tx, &task, Status::InProgress, Some(claim), reason)? })
+}
+
+fn is_holder(tx: &Tx<'_>, claim: &Claim) -> bool {
+    if claim.session.is_some() {
+        claim.session == tx.author().session
+    } else {
+        claim.actor == tx.author().actor
+    }
+}
+
+/// The task, if the caller may end the work on it.
+fn entitled(tx: &Tx<'_>, caller: &Caller<'_>, request: &Finish) -> Result<Record<Node>> {
+    let task = checked(tx, &request.id, request.if_version.as_deref())?;
+    let Some(fence) = &request.fence else {
+        let hold = Hold::on(tx, caller.machine, &task)?;
+        return match hold.in_force() {
+            Some(claim) if !is_holder(tx, claim) => Err(held(&task, hold, claim)),
+            _ => Ok(task),
+        };
+    };
+    match task
+        .progress
+        .as_ref()
+        .filter(|progress| progress.state != Status::Open)
+        .and_then(|progress| progress.claim.as_ref())
+    {
+        Some(claim) if claim.fence.starts_with(fence) => Ok(task),
+        current => Err(codes::FENCE_REPLACED
+            .error(format!(
+                "fence {} no longer holds task {}: {}",
+                text::line(fence, 40),
+                Node::mention(&task),
+                current.map_or("it was released or reopened".to_owned(), |claim| format!(
+                    "{} has claimed it since",
+                    claim.holder()
+                ))
+            ))
+            .hint(format!(
+                "Stop working on it. Leave what you found with `leftoff note {} TEXT`.",
+                task.id.short()
+            ))),
+    }
+}
+
+fn finish(tx: &mut Tx<'_>, caller: &Caller<'_>, request: &Finish, state: Status) -> Result<NodeSummary> {
+    let task = entitled(tx, caller, request)?;
+    if task.shown_status() == state {
+        return Node::summary(tx, task.id);
+    }
+    require_unfinished(&task)?;
+    if state == Status::Done {
+        require_unblocked(tx, &task)?;
+    }
+    advance(tx, &task, state, task.claim().cloned(), text::field("note", request.note.as_deref())?)
+}
+
+pub fn done(tx: &mut Tx<'_>, caller: &Caller<'_>, request: &Finish) -> Result<NodeSummary> {
+    finish(tx, caller, request, Status::Done)
+}
+
+pub fn skip(tx: &mut Tx<'_>, caller: &Caller<'_>, request: &Finish) -> Result<NodeSummary> {
+    finish(tx, caller, request, Status::Skipped)
+}
+
+/// The claim stays on record, so that the next holder is shown this attempt.
+pub fn release(tx: &mut Tx<'_>, caller: &Caller<'_>, request: &Finish) -> Result<NodeSummary> {
+    let task = entitled(tx, caller, request)?;
+    require_unfinished(&task)?;
+    match task.claim().cloned() {
+        Some(claim) => {
+            advance(tx, &task, Status::Open, Some(claim), text::field("note", request.note.as_deref())?)
+        }
+        None => Node::summary(tx, task.id),
+    }
+}
+
+/// Every dependant that was started or finished becomes stale.
+pub fn reopen(tx: &mut Tx<'_>, id: &str, why: &str, if_version: Option<&str>) -> Result<NodeSummary> {
+    let mut task = checked(tx, id, if_version)?;
+    let why = text::required("reason", why)?;
+    task.derived.stale_from = None;
+    if !task.is_finished() {
+        return Err(codes::TASK_STATE
+            .error(format!(
+                "task {} is {}, so there is nothing to reopen",
+                Node::mention(&task),
+                task.shown_status().name()
+            ))
+            .hint(format!("To give up a claim: leftoff task release {}", task.id.short())));
+    }
+    let reopening = Reopening { why: why.clone(), at: tx.now(), actor: tx.author().actor.clone() };
+    tx.update(task.id, |task: &mut Node| task.reopened = Some(reopening))?;
+    advance(tx, &task, Status::Open, None, Some(why))
+}
+
+/// `edit --status`, under the same rules as the task commands.
+pub fn set_status(
+    tx: &mut Tx<'_>,
+    caller: &Caller<'_>,
+    task: Record<Node>,
+    status: Status,
+) -> Result<NodeSummary> {
+    let request = Finish { id: task.id.to_string(), ..Finish::default() };
+    match status {
+        _ if status == task.shown_status() => Node::summary(tx, task.id),
+        Status::Done | Status::Skipped | Status::Dropped => finish(tx, caller, &request, status),
+        Status::InProgress => {
+            claim(tx, caller, &ClaimTask { id: Some(request.id), ..ClaimTask::default() }, None)
+                .map(|claimed| claimed.task)
+        }
+        Status::Open if task.claim().is_some() => release(tx, caller, &request),
+        Status::Open => reopen(tx, &request.id, "its status was set to open", None),
+        _ => Err(codes::BAD_INPUT
+            .error("a task becomes stale only through its prerequisites")
+            .hint("Reopen one: leftoff task reopen ID --why TEXT")),
+    }
+}

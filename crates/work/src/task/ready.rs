@@ -1,0 +1,105 @@
+//! Which tasks can be started.
+
+use std::collections::HashMap;
+
+use leftoff_ledger::{Id, Page, Paging, Record, Result, View};
+
+use super::Hold;
+use crate::Machine;
+use crate::graph::{Link, Node, NodeSummary};
+use crate::lane::LaneNames;
+
+/// Also ends the walk where a merge has made a cycle of parents.
+const ANCESTORS_MAX: usize = 32;
+
+#[derive(Clone, Debug, Default)]
+pub struct Wanted {
+    pub lane: Option<Id>,
+    pub label: Option<String>,
+}
+
+fn ancestors(view: &View<'_>, mut parent: Option<Id>) -> Result<Vec<Record<Node>>> {
+    let mut ancestors = Vec::new();
+    while ancestors.len() < ANCESTORS_MAX
+        && let Some(node) = view.follow::<Node>(parent)?
+    {
+        parent = node.parent;
+        ancestors.push(node);
+    }
+    Ok(ancestors)
+}
+
+fn unfinished_prerequisites(view: &View<'_>, task: &Record<Node>) -> Result<Vec<Record<Node>>> {
+    if task.derived.waiting_for == 0 {
+        return Ok(Vec::new());
+    }
+    Ok(Link::prerequisites(view, task.id)?
+        .into_iter()
+        .map(|(node, _)| node)
+        .filter(|node| !node.is_finished())
+        .collect())
+}
+
+/// A part waits for what its whole waits for, but not for the whole's own parts.
+fn inherited_blockers(view: &View<'_>, parent: Option<Id>) -> Result<Vec<Record<Node>>> {
+    let mut blockers = Vec::new();
+    for ancestor in ancestors(view, parent)?.iter().filter(|ancestor| !ancestor.is_finished()) {
+        for blocker in unfinished_prerequisites(view, ancestor)? {
+            if ancestors(view, blocker.parent)?.iter().all(|above| above.id != ancestor.id) {
+                blockers.push(blocker);
+            }
+        }
+    }
+    Ok(blockers)
+}
+
+/// What has to be finished before the task can start.
+pub fn blockers(view: &View<'_>, task: &Record<Node>) -> Result<Vec<Record<Node>>> {
+    let mut blockers = unfinished_prerequisites(view, task)?;
+    blockers.extend(inherited_blockers(view, task.parent)?);
+    Ok(blockers)
+}
+
+/// Finishes what the index cannot know: liveness, and what a task inherits from its parents.
+fn sieve<'a>(
+    view: &'a View<'a>,
+    machine: &'a dyn Machine,
+    wanted: &'a Wanted,
+) -> impl FnMut(Record<Node>) -> Result<Option<Record<Node>>> + 'a {
+    let mut parent_waits = HashMap::new();
+    move |task| {
+        let is_wanted = wanted.lane.is_none_or(|lane| lane == task.lane_id)
+            && wanted.label.as_ref().is_none_or(|label| task.derived.labels.contains(label));
+        if !is_wanted
+            || Hold::on(view, machine, &task)?.in_force().is_some()
+            || task.conflicts.iter().any(|conflict| conflict.field == "progress")
+        {
+            return Ok(None);
+        }
+        if let std::collections::hash_map::Entry::Vacant(slot) = parent_waits.entry(task.parent) {
+            slot.insert(!inherited_blockers(view, task.parent)?.is_empty());
+        }
+        Ok((!parent_waits[&task.parent]).then_some(task))
+    }
+}
+
+pub fn ready_nodes(
+    view: &View<'_>,
+    machine: &dyn Machine,
+    wanted: &Wanted,
+    limit: usize,
+) -> Result<Vec<Record<Node>>> {
+    view.pick(Node::maybe_ready().ascending(), limit, sieve(view, machine, wanted))
+}
+
+/// By priority, then oldest first.
+pub fn ready(
+    view: &View<'_>,
+    machine: &dyn Machine,
+    wanted: &Wanted,
+    paging: &Paging,
+) -> Result<Page<NodeSummary>> {
+    let mut lanes = LaneNames::default();
+    view.page(Node::maybe_ready().ascending(), paging, sieve(view, machine, wanted))?
+        .try_map(|task| lanes.summarize(view, task))
+}

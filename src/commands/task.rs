@@ -1,0 +1,204 @@
+use std::time::Duration;
+
+use leftoff_host::actions::tasks::{Claim, Ending};
+use leftoff_ledger::{Page, Result};
+use leftoff_work::graph::NodeKind;
+use leftoff_work::task::{ClaimTask, Finish};
+use leftoff_work::text;
+
+use super::add::NewNode;
+use super::list::Filters;
+use super::nodes;
+use crate::cli::{Guard, Pages};
+use crate::context::Context;
+use crate::output::BOLD;
+use crate::table::Table;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  leftoff task add 'Run the migration' --after k7m2qd4x --priority 1
+  leftoff task claim --next
+  leftoff task done x4t9wb2c")]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Add a task
+    Add(NewNode),
+    /// List the tasks that can be started, most urgent first
+    Ready(Ready),
+    /// List tasks, newest first
+    List(Filters),
+    /// Show unfinished tasks under their parents
+    Tree(Tree),
+    /// Take a task, and get the fence that proves it
+    Claim(Take),
+    /// Finish a task
+    Done(End),
+    /// Give a task back
+    Release(End),
+    /// Finish a task without doing it
+    Skip(End),
+    /// Open a finished task again; what was built on it becomes stale
+    Reopen(Reopen),
+    /// Wait until tasks are finished; exits 6 if a holder dies
+    Wait(Wait),
+}
+
+#[derive(clap::Args, Default)]
+struct Ready {
+    /// Only tasks with this label
+    #[arg(long, value_name = "NAME")]
+    label: Option<String>,
+    #[command(flatten)]
+    pages: Pages,
+}
+
+#[derive(clap::Args)]
+struct Tree {
+    /// Only this task or goal, with all its parts
+    id: Option<String>,
+    /// How many at most; 0 for all [default: 200]
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+#[derive(clap::Args)]
+struct Take {
+    #[arg(required_unless_present = "next")]
+    id: Option<String>,
+    /// Take the most urgent ready task
+    #[arg(long, conflicts_with = "id")]
+    next: bool,
+    /// With --next: only a task with this label
+    #[arg(long, value_name = "NAME", requires = "next")]
+    label: Option<String>,
+    /// Take it from a holder that cannot be seen to be alive, for this reason
+    #[arg(long, value_name = "REASON")]
+    take_over: Option<String>,
+    #[command(flatten)]
+    guard: Guard,
+}
+
+#[derive(clap::Args)]
+struct End {
+    id: String,
+    /// The claim's fence; without it, you must be the holder, or the task unclaimed
+    #[arg(long, value_name = "F")]
+    fence: Option<String>,
+    /// The result, or the reason
+    #[arg(long, visible_alias = "why", value_name = "TEXT", allow_hyphen_values = true)]
+    note: Option<String>,
+    #[command(flatten)]
+    guard: Guard,
+}
+
+#[derive(clap::Args)]
+struct Reopen {
+    id: String,
+    /// The reason, which each stale task shows
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    why: String,
+    #[command(flatten)]
+    guard: Guard,
+}
+
+#[derive(clap::Args)]
+struct Wait {
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
+    /// Return when one of them is finished
+    #[arg(long)]
+    any: bool,
+    /// Exit 124 after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("give a number of seconds, such as 30 or 0.5")
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
+    let (output, request_id) = (context.output, context.request_id());
+    match arguments.command.unwrap_or(Command::Ready(Ready::default())) {
+        Command::Add(node) => super::add::add(&node.of_kind(NodeKind::Task), context),
+        Command::List(filters) => super::list::list(Some(NodeKind::Task), filters, context),
+        Command::Ready(Ready { label, pages }) => output.list(
+            &context.reader()?.ready(label, &pages.into())?,
+            "No task is ready. `leftoff task tree` shows what is held or waiting.",
+            nodes::row,
+        ),
+        Command::Tree(Tree { id, limit }) => {
+            let tree = context.reader()?.task_tree(id.as_deref(), limit)?;
+            output.data(&tree, |tree| {
+                let mut table = Table::default();
+                tree.items
+                    .iter()
+                    .for_each(|branch| nodes::indented_row(table.row(), &branch.node, branch.depth, ""));
+                table.to_string()
+            })?;
+            let notes = [
+                (tree.truncated, "There is more: raise --limit, or name a task."),
+                (tree.items.is_empty(), "No task is unfinished."),
+            ];
+            notes.iter().filter(|(holds, _)| *holds).for_each(|(_, note)| output.note(note));
+            Ok(())
+        }
+        Command::Claim(Take { id, label, take_over, guard, .. }) => output.answer(
+            &context
+                .writer()?
+                .claim(&ClaimTask { id, label, take_over, if_version: guard.if_version }, request_id)?,
+            describe_claim,
+        ),
+        Command::Done(end) => finish(Ending::Done, "Finished", end, context),
+        Command::Release(end) => finish(Ending::Release, "Released", end, context),
+        Command::Skip(end) => finish(Ending::Skip, "Skipped", end, context),
+        Command::Reopen(Reopen { id, why, guard }) => output
+            .answer(&context.writer()?.reopen(&id, &why, guard.if_version.as_deref(), request_id)?, |task| {
+                nodes::sentence("Reopened", task)
+            }),
+        Command::Wait(Wait { ids, any, timeout }) => output.list(
+            &Page { items: context.reader()?.wait(&ids, any, timeout)?, next: None },
+            "",
+            nodes::row,
+        ),
+    }
+}
+
+fn finish(
+    ending: Ending,
+    done: &str,
+    End { id, fence, note, guard }: End,
+    context: &mut Context,
+) -> Result<()> {
+    let request_id = context.request_id();
+    let task = context.writer()?.finish(
+        ending,
+        &Finish { id, fence, note, if_version: guard.if_version },
+        request_id,
+    )?;
+    context.output.answer(&task, |task| nodes::sentence(done, task))
+}
+
+fn describe_claim(claim: &Claim) -> String {
+    let (task, fence) = (&claim.claimed.task, claim.claimed.fence.short());
+    let body = claim.body.as_ref().map(|body| text::quote(body, "", usize::MAX) + "\n").unwrap_or_default();
+    let attempt = claim
+        .previous_attempt
+        .as_ref()
+        .map(|attempt| format!("\n{BOLD}Earlier attempt{BOLD:#}\n{}\n", nodes::attempt(attempt)));
+    format!(
+        "{}\n{body}{}When it is done: leftoff task done {} --fence {fence}",
+        nodes::sentence("Claimed", task),
+        attempt.unwrap_or_default(),
+        task.id.short()
+    )
+}

@@ -1,0 +1,56 @@
+use std::collections::HashMap;
+
+use leftoff_host::actions::Reach;
+use leftoff_ledger::{Id, Result};
+use leftoff_work::Named;
+use leftoff_work::graph::walk::{Direction, Step, Walk};
+
+use super::nodes;
+use crate::context::Context;
+use crate::table::Table;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  leftoff trace k7m2qd4x --up")]
+pub struct Arguments {
+    id: String,
+    /// Follow what led to it
+    #[arg(long)]
+    up: bool,
+    /// Follow what came of it; with neither or both, follow every link
+    #[arg(long)]
+    down: bool,
+    /// How many links to follow at most
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+    /// How many nodes at most; 0 for all [default: 100]
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+pub fn run(Arguments { id, up, down, depth, limit }: Arguments, context: &mut Context) -> Result<()> {
+    let direction = match (up, down) {
+        (true, false) => Direction::Up,
+        (false, true) => Direction::Down,
+        _ => Direction::Both,
+    };
+    let walk = context.reader()?.trace(&id, direction, Reach { depth, limit })?;
+    context.output.data(&walk, tree)?;
+    if walk.truncated {
+        context.output.note("There is more: raise --limit or --depth.");
+    }
+    Ok(())
+}
+
+fn tree(walk: &Walk) -> String {
+    let mut below = HashMap::<Option<Id>, Vec<&Step>>::new();
+    walk.items.iter().rev().for_each(|step| below.entry(step.via).or_default().push(step));
+    let (mut table, mut pending) = (Table::default(), below.remove(&None).unwrap_or_default());
+    while let Some(step) = pending.pop() {
+        let link = step.link_type.map(|link| {
+            if step.outgoing { format!("{} → ", link.name()) } else { format!("← {} ", link.name()) }
+        });
+        nodes::indented_row(table.row(), &step.node, step.depth, &link.unwrap_or_default());
+        pending.extend(below.remove(&Some(step.node.id)).unwrap_or_default());
+    }
+    table.to_string()
+}
