@@ -53,6 +53,13 @@ impl<'home> Agent<'home> {
         self
     }
 
+    /// Approves no MCP tool, so that only the client's settings can allow one. Codex still gets its
+    /// `workspace-write` sandbox and runs the registered hooks.
+    pub fn with_default_permissions(self) -> Self {
+        let arguments: &[&str] = if self.client == Client::Codex { &crate::client::CODEX_TRUST } else { &[] };
+        self.without_approvals().args(arguments)
+    }
+
     pub fn start(self, prompt: &str) -> Run {
         let program = node_modules().join(".bin").join(self.client.name());
         assert!(program.exists(), "{} is missing: run scripts/test, which installs it", program.display());

@@ -21,6 +21,8 @@ pub enum Step {
     Mcp { server: String, tool: String, arguments: Value },
     /// Ends the turn with this message. A script that runs out ends with "Done."
     Say(String),
+    /// Answers this request, and every later one, with an API error.
+    Refuse,
 }
 
 impl Step {
@@ -59,13 +61,16 @@ impl Script {
     }
 
     /// A step is translated only when it is due, because its calls can depend on the files as
-    /// the steps before it left them.
-    pub fn next_reply(&mut self) -> Reply {
+    /// the steps before it left them. `None` is an API error.
+    pub fn next_reply(&mut self) -> Option<Reply> {
+        if self.rest_of_step.is_empty() && matches!(self.steps.front(), Some(Step::Refuse)) {
+            return None;
+        }
         if self.rest_of_step.is_empty()
             && let Some(step) = self.steps.pop_front()
         {
             self.rest_of_step = self.client.replies(step, &self.repository).into();
         }
-        self.rest_of_step.pop_front().unwrap_or_else(|| Reply::Text("Done.".into()))
+        Some(self.rest_of_step.pop_front().unwrap_or_else(|| Reply::Text("Done.".into())))
     }
 }

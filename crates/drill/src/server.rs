@@ -56,7 +56,12 @@ fn answer(mut request: Request, script: &mut Script, requests: &Mutex<Vec<ModelR
         return;
     };
     requests.lock().unwrap().push(ModelRequest { body });
+    let Some(reply) = script.next_reply() else {
+        let error =
+            r#"{"error": {"type": "invalid_request_error", "code": 400, "message": "scripted limit"}}"#;
+        let _ = request.respond(Response::from_string(error).with_status_code(400));
+        return;
+    };
     let content_type = Header::from_bytes("Content-Type", "text/event-stream").unwrap();
-    let _ =
-        request.respond(Response::from_string(api.stream(&script.next_reply())).with_header(content_type));
+    let _ = request.respond(Response::from_string(api.stream(&reply)).with_header(content_type));
 }

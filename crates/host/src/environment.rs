@@ -16,6 +16,10 @@ pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
+pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
 /// The variable in which a client tells its commands their session.
 pub(crate) fn session_variable(client: Client) -> &'static str {
     match client {
@@ -38,8 +42,7 @@ pub struct Environment {
 
 impl Environment {
     pub fn read() -> Result<Self> {
-        let home = std::env::var_os("LEFTOFF_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-        let home = home
+        let home = path_variable("LEFTOFF_HOME")
             .or_else(|| Some(dirs::data_dir()?.join("leftoff")))
             .and_then(|home| std::path::absolute(home).ok());
         let agent = |client| Some(AgentSession { client, client_id: variable(session_variable(client))? });

@@ -1,1 +1,8 @@
-//! Agent clients: their hooks, set-up and transcripts.
+//! Agent clients: set-up, hooks, `continue` and transcripts.
+
+mod canaries;
+mod hooks;
+#[cfg(feature = "clients")]
+mod real;
+mod setup;
+mod stand_in;

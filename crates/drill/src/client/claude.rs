@@ -39,6 +39,7 @@ pub fn replies(step: Step, repository: &Path) -> Vec<Reply> {
         Step::Mcp { server, tool, arguments } => {
             vec![Reply::call(format!("mcp__{server}__{tool}"), arguments)]
         }
+        Step::Refuse => unreachable!("the server answers it"),
         Step::Say(text) => vec![Reply::Text(text)],
     }
 }

@@ -33,7 +33,7 @@ pub fn configure(command: &mut Command, agent: &Agent, model_url: &str) {
         command.args(["--config", setting]);
     }
     if agent.approves {
-        command.args(["--sandbox", "workspace-write", "--dangerously-bypass-hook-trust"]);
+        command.args(super::CODEX_TRUST);
         for server in agent.mcp_servers() {
             command.arg("--config").arg(format!("mcp_servers.{server}.default_tools_approval_mode=approve"));
         }
@@ -55,6 +55,7 @@ pub fn reply(step: Step, repository: &Path) -> Reply {
             exec("exec_command", json!({"cmd": command, "yield_time_ms": COMMAND_WAIT_MS}))
         }
         Step::Mcp { server, tool, arguments } => exec(&format!("mcp__{server}__{tool}"), arguments),
+        Step::Refuse => unreachable!("the server answers it"),
         Step::Say(text) => Reply::Text(text),
     }
 }

@@ -60,6 +60,7 @@ pub fn reply(step: Step, repository: &Path) -> Reply {
         ),
         Step::Shell(command) => Reply::call("run_shell_command", json!({"command": command})),
         Step::Mcp { server, tool, arguments } => Reply::call(format!("mcp_{server}_{tool}"), arguments),
+        Step::Refuse => unreachable!("the server answers it"),
         Step::Say(text) => Reply::Text(text),
     }
 }

@@ -14,6 +14,7 @@ use std::process::Command;
 use crate::api::Reply;
 use crate::{Agent, Step};
 
+pub(crate) const CODEX_TRUST: [&str; 3] = ["--sandbox", "workspace-write", "--dangerously-bypass-hook-trust"];
 const MADE_UP_KEY: &str = "made-up-key-for-the-scripted-model";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -36,6 +36,7 @@ pub fn reply(step: Step) -> Reply {
         }
         Step::Shell(command) => Reply::call("bash", json!({"command": command})),
         Step::Mcp { server, tool, arguments } => Reply::call(format!("mcp__{server}__{tool}"), arguments),
+        Step::Refuse => unreachable!("the server answers it"),
         Step::Say(text) => Reply::Text(text),
     }
 }

@@ -1,31 +1,37 @@
 //! Hooks: a client's payload becomes an event, and the event is recorded. A hook never fails its agent.
 
-mod claude;
-mod payload;
+pub(crate) mod claude;
+pub(crate) mod codex;
+pub(crate) mod gemini;
+pub(crate) mod payload;
+pub(crate) mod pi;
 mod recording;
 mod spooling;
 
 use std::io::Read;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use leftoff_ledger::Result;
-use leftoff_work::Named;
-use leftoff_work::session::Client;
+use leftoff_work::codes::BAD_INPUT;
+use leftoff_work::session::{AgentSession, Client};
 use leftoff_work::trace::Event;
+use payload::Payload;
 pub(crate) use spooling::take_in;
 
-use crate::{Environment, codes};
+use crate::environment::{path_variable, variable};
+use crate::{Environment, codes, process};
 
 /// Well above a payload that holds a 50 MB file twice.
 const PAYLOAD_BYTES_MAX: u64 = 256 * 1024 * 1024;
+const PATH_BYTES_MAX: usize = 4096;
 
-/// A payload, translated.
-struct Translated {
-    event: Event,
+/// Where an event happened.
+struct Whereabouts {
     /// Where the agent's shell is.
-    dir: Option<PathBuf>,
-    /// The client's name for the event, which a reply has to repeat.
-    event_name: String,
+    dir: PathBuf,
+    /// Where the session began, if the client tells.
+    started_in: Option<PathBuf>,
 }
 
 /// What a hook has to say.
@@ -37,26 +43,71 @@ struct Reply {
 
 /// Records the payload, and returns what to print for the client. A failure is recorded as a gap.
 pub fn run(client: Option<Client>, input: impl Read) -> Result<Option<String>> {
-    let mut dir = None;
-    let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        let payload = read_payload(input)?;
-        let client = client
-            .ok_or_else(|| leftoff_work::codes::BAD_INPUT.error("the hook's command names no known client"));
-        let translated = client.and_then(|client| translate(client, &payload));
-        dir = match &translated {
-            Ok(translated) => translated.as_ref().and_then(|translated| translated.dir.clone()),
-            Err(_) => payload::dir_of(&payload),
-        };
-        let Some(translated) = translated? else { return Ok(None) };
-        let event_name = translated.event_name.clone();
-        Ok(recording::record(Environment::read()?, translated)?.printed(&event_name))
-    }));
-    let result = attempt.unwrap_or_else(|_| Err(leftoff_ledger::codes::INTERNAL.error("leftoff panicked")));
-    result.inspect_err(|error| {
+    let started_in = match client {
+        Some(Client::Claude) => path_variable("CLAUDE_PROJECT_DIR"),
+        Some(Client::Gemini) => path_variable("GEMINI_PROJECT_DIR"),
+        _ => None,
+    };
+    let place = Whereabouts { dir: std::env::current_dir().unwrap_or_default(), started_in };
+    run_at(&Environment::read()?, place, client, input)
+}
+
+fn run_at(
+    environment: &Environment,
+    mut place: Whereabouts,
+    client: Option<Client>,
+    input: impl Read,
+) -> Result<Option<String>> {
+    contained(|| handle(environment, &mut place, client, input)).inspect_err(|error| {
         // There is nobody left to tell if this fails too.
-        let _ =
-            Environment::read().and_then(|environment| spooling::note_gap(environment, client, dir, error));
+        let _ = contained(|| spooling::note_gap(environment.clone(), &place, error));
     })
+}
+
+fn contained<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(leftoff_ledger::codes::INTERNAL.error("leftoff panicked")))
+}
+
+/// Updates `place` as soon as the payload tells it, so that a gap is noted in the right project.
+fn handle(
+    environment: &Environment,
+    place: &mut Whereabouts,
+    client: Option<Client>,
+    input: impl Read,
+) -> Result<Option<String>> {
+    let text = read_payload(input)?;
+    let parsed = payload::parse::<Payload<'_>>(&text);
+    if let Some(dir) = parsed.as_ref().map_or_else(|_| payload::dir_of(&text), |payload| payload.cwd.clone())
+    {
+        place.dir = place.dir.join(dir);
+    }
+    let client = client.ok_or_else(|| BAD_INPUT.error("the hook's command names no known client"))?;
+    let payload = parsed?;
+    let happenings = match client {
+        Client::Claude => Vec::from_iter(claude::translate(&payload)),
+        Client::Codex => codex::translate(&payload, place),
+        Client::Gemini => Vec::from_iter(gemini::translate(&payload, place)),
+        Client::Pi => Vec::from_iter(pi::translate(&payload)),
+    };
+    let mut reply = Reply::default();
+    for happening in happenings {
+        let pid = match client {
+            Client::Claude => variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
+            _ => payload.pid,
+        };
+        // A subagent's transcript is not the session's.
+        let is_usable =
+            |path: &String| payload.agent_id.is_none() && (1..PATH_BYTES_MAX).contains(&path.len());
+        let event = Event {
+            agent: AgentSession::new(client, payload.session_id.clone())?,
+            process: pid.map_or_else(process::launcher, process::identify),
+            transcript: payload.transcript_path.clone().filter(is_usable),
+            happening,
+        };
+        reply = recording::record(environment.clone(), place, event)?;
+    }
+    Ok(reply.printed(&payload.hook_event_name))
 }
 
 fn read_payload(input: impl Read) -> Result<String> {
@@ -72,24 +123,6 @@ fn read_payload(input: impl Read) -> Result<String> {
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
-/// `None` for an event that tells nothing worth keeping.
-fn translate(client: Client, payload: &str) -> Result<Option<Translated>> {
-    match client {
-        Client::Claude => claude::translate(payload),
-        other => Err(leftoff_work::codes::BAD_INPUT.error(format!("there is no hook for {}", other.name()))),
-    }
-}
-
-/// The variable in which a client names the folder that it was started in.
-fn project_dir(client: Client) -> Option<PathBuf> {
-    let name = match client {
-        Client::Claude => "CLAUDE_PROJECT_DIR",
-        Client::Gemini => "GEMINI_PROJECT_DIR",
-        Client::Codex | Client::Pi => return None,
-    };
-    std::env::var_os(name).filter(|dir| !dir.is_empty()).map(PathBuf::from)
-}
-
 impl Reply {
     /// The shape that every client with command hooks accepts.
     fn printed(self, event_name: &str) -> Option<String> {
@@ -102,5 +135,41 @@ impl Reply {
         }
         reply.extend(self.to_user.map(|text| ("systemMessage".into(), text.into())));
         (!reply.is_empty()).then(|| serde_json::Value::Object(reply).to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Target, Workspace};
+
+    struct Panics;
+
+    impl Read for Panics {
+        fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+            panic!("on purpose")
+        }
+    }
+
+    #[test]
+    fn a_panic_becomes_a_gap() {
+        let scratch = tempfile::tempdir().unwrap();
+        let dir = scratch.path().join("app");
+        let mut git = std::process::Command::new("git");
+        git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        assert!(git.args(["init", "-q"]).arg(&dir).output().unwrap().status.success());
+        let environment = Environment {
+            home: scratch.path().join("store"),
+            actor: None,
+            session: None,
+            agents: Vec::new(),
+        };
+
+        let place = Whereabouts { dir: dir.clone(), started_in: None };
+        assert!(run_at(&environment, place, Some(Client::Claude), Panics).is_err());
+
+        let target = Target { dir: Some(dir), ..Target::default() };
+        let mut workspace = Workspace::open(environment, &target, leftoff_ledger::Access::Read).unwrap();
+        assert_eq!(workspace.packet(false).unwrap().gaps[0].cause, "leftoff panicked");
     }
 }

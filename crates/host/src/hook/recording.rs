@@ -1,19 +1,20 @@
 //! Recording a translated event, with a snapshot where the event calls for one.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use leftoff_ledger::{Access, Author, Batch, Request, Result, Time, View};
 use leftoff_work::checkpoint::recover;
 use leftoff_work::gap::Gap;
-use leftoff_work::session::{Client, Run, TurnState};
+use leftoff_work::session::{Run, TurnState};
 use leftoff_work::shell::Impact;
 use leftoff_work::snapshot::{self, Capture, Loss, Moment, Worktree};
-use leftoff_work::trace::{self, Call, CallOutcome, Event, Happening, Observed};
+use leftoff_work::trace::{self, Event, Happening, Observed};
 
-use super::{Reply, Translated, project_dir, spooling};
+use super::{Reply, Whereabouts, spooling};
 use crate::project::Registry;
 use crate::scan::{self, Extent, HURRIED};
+use crate::setup::Limits;
 use crate::site::Site;
 use crate::{Environment, Workspace, now};
 
@@ -22,18 +23,19 @@ const STORE_PATIENCE: Duration = Duration::from_millis(300);
 const GIT_PATIENCE: Duration = Duration::from_secs(5);
 
 /// The project that an event belongs to. `None` outside any project, and where recording is off.
-pub(super) fn workspace(
-    environment: Environment,
-    client: Option<Client>,
-    dir: Option<PathBuf>,
-) -> Option<Workspace> {
+pub(super) fn workspace(environment: Environment, place: &Whereabouts, limits: &Limits) -> Option<Workspace> {
     let registry = Registry(&environment.home);
-    let dir = dir.or_else(|| std::env::current_dir().ok())?;
-    let started_in = client.and_then(project_dir).filter(|started_in| *started_in != dir);
+    let dir = place.dir.clone();
+    let started_in = place.started_in.clone().filter(|started_in| *started_in != dir);
+    if !limits.covers(&dir) || started_in.as_ref().is_some_and(|started_in| !limits.covers(started_in)) {
+        return None;
+    }
+    let is_off = |site: &Site| site.config().flag("leftoff.enabled") == Some(false);
     let locate = |dir: &Path| registry.locate(&dir.canonicalize().ok()?);
     let common_dir = |site: &Site| site.repository.as_ref().map(|repository| repository.common_dir.clone());
     // The agent's shell may wander off, but its session stays with the project that it began in.
     let found = match (locate(&dir), started_in.as_deref().and_then(locate)) {
+        (Some(here), _) if is_off(&here.0) => return None,
         (Some(here), Some(home)) if common_dir(&here.0) != common_dir(&home.0) => Some(home),
         (here, home) => here.or(home),
     };
@@ -42,7 +44,7 @@ pub(super) fn workspace(
         // The call may just have deleted its own checkout.
         None => (None, Some(registry.once_at(&dir).filter(|_| !dir.exists())?)),
     };
-    if site.as_ref().is_some_and(|site| site.config().flag("leftoff.enabled") == Some(false)) {
+    if site.as_ref().is_some_and(is_off) {
         return None;
     }
     let dir = dir.canonicalize().unwrap_or(dir);
@@ -52,11 +54,14 @@ pub(super) fn workspace(
     Some(workspace)
 }
 
-pub(super) fn record(mut environment: Environment, translated: Translated) -> Result<Reply> {
-    let Translated { mut event, dir, .. } = translated;
+pub(super) fn record(mut environment: Environment, place: &Whereabouts, mut event: Event) -> Result<Reply> {
+    let limits = Limits::read(&environment.home)?;
+    if !limits.admit(&place.dir, &mut event.happening) {
+        return Ok(Reply::default());
+    }
     // The payload names the session. What the environment says may be an outer agent's.
     (environment.session, environment.agents) = (None, vec![event.agent.clone()]);
-    let Some(mut workspace) = workspace(environment, Some(event.agent.client), dir) else {
+    let Some(mut workspace) = workspace(environment, place, &limits) else {
         return Ok(Reply::default());
     };
     localize(&workspace, &mut event);
@@ -64,7 +69,7 @@ pub(super) fn record(mut environment: Environment, translated: Translated) -> Re
     let author = Author { person: workspace.person(), actor, session: Some(event.agent.id()) };
     let at = now();
     workspace.register()?;
-    let losses = match store(&mut workspace, &event, &author, at) {
+    let losses = match store(&mut workspace, &event, &author, at, &limits) {
         Ok(losses) => losses,
         Err(_) => spooling::defer(&workspace, &event, &author, at).map(|()| Vec::new())?,
     };
@@ -106,13 +111,22 @@ fn rescue(losses: &[Loss]) -> Reply {
     Reply { to_agent: text.clone(), to_user: text }
 }
 
-fn store(workspace: &mut Workspace, event: &Event, author: &Author, at: Time) -> Result<Vec<Loss>> {
+fn store(
+    workspace: &mut Workspace,
+    event: &Event,
+    author: &Author,
+    at: Time,
+    limits: &Limits,
+) -> Result<Vec<Loss>> {
     let has_spool = !workspace.spool().waiting().is_empty();
     let plan = workspace.read(|workspace, view| {
-        if !has_spool && !is_news(view, event)? {
+        if !has_spool && !trace::is_news(view, event)? {
             return Ok(None);
         }
-        let capture = workspace.site.as_ref().map(|site| capture(site, view, event)).transpose();
+        // A scan would copy the excluded folder's files with the rest.
+        let holds_excluded = |site: &Site| limits.exclude.iter().any(|dir| dir.starts_with(site.root()));
+        let site = workspace.site.as_ref().filter(|site| !holds_excluded(site));
+        let capture = site.map(|site| capture(site, view, event)).transpose();
         Ok(Some(capture.map(Option::flatten)))
     })?;
     let Some(capture) = plan else { return Ok(Vec::new()) };
@@ -124,18 +138,6 @@ fn store(workspace: &mut Workspace, event: &Event, author: &Author, at: Time) ->
         }
         store_in(workspace, batch, &request, event, capture)
     })
-}
-
-/// The end of a batch mostly repeats results that are known, and then nothing needs the writer lock.
-fn is_news(view: &View<'_>, event: &Event) -> Result<bool> {
-    match &event.happening {
-        Happening::CallsReported(reports)
-            if reports.iter().all(|(_, report)| report.outcome != CallOutcome::Finished) =>
-        {
-            Ok(!Call::open(view, event.agent.id())?.is_empty())
-        }
-        _ => Ok(true),
-    }
 }
 
 fn store_in(

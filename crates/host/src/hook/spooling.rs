@@ -1,17 +1,18 @@
 //! What a hook does when it cannot write: it leaves the event, or word of its loss, for the next write.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use leftoff_ledger::redact::redact_json;
 use leftoff_ledger::{Author, Batch, Error, Request, Result, Spool, Spooled, Time};
 use leftoff_work::gap::Gap;
 use leftoff_work::lane::LaneRef;
-use leftoff_work::session::{Client, Run, Seat};
+use leftoff_work::session::{Run, Seat};
 use leftoff_work::text;
 use leftoff_work::trace::{self, Event, Observed};
 use serde::{Deserialize, Serialize};
 
+use super::Whereabouts;
+use crate::setup::Limits;
 use crate::site::Site;
 use crate::{Environment, Workspace, now};
 
@@ -48,13 +49,9 @@ pub(super) fn defer(workspace: &Workspace, event: &Event, author: &Author, at: T
     )
 }
 
-pub(super) fn note_gap(
-    environment: Environment,
-    client: Option<Client>,
-    dir: Option<PathBuf>,
-    error: &Error,
-) -> Result<()> {
-    let Some(mut workspace) = super::recording::workspace(environment, client, dir) else { return Ok(()) };
+pub(super) fn note_gap(environment: Environment, place: &Whereabouts, error: &Error) -> Result<()> {
+    let limits = Limits::read(&environment.home)?;
+    let Some(mut workspace) = super::recording::workspace(environment, place, &limits) else { return Ok(()) };
     workspace.register()?;
     put(&workspace, now(), &Deferred::Gap(text::head(&error.message, 300)))?;
     // Any commit takes the spool in. If this one fails, a later one will.

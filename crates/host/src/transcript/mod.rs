@@ -1,1 +1,5 @@
-//! Reading clients' transcripts.
+//! The clients' own transcripts.
+
+mod finding;
+
+pub(crate) use finding::started_in;

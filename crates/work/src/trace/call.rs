@@ -3,6 +3,7 @@
 use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, View};
 use serde::{Deserialize, Serialize};
 
+use super::Report;
 use crate::machine::Process;
 use crate::shell::{self, Impact};
 use crate::{is_default, text};
@@ -205,6 +206,36 @@ impl Call {
     /// Whether the same thing has since been run to an end.
     pub fn ran_later(&self, view: &View<'_>) -> Result<bool> {
         Ok(view.last_time(Self::runs_of(self.start.lane_id, &self.start.action))? > Some(self.start.at))
+    }
+
+    /// Whether `report` tells more than is known.
+    pub(super) fn learns_from(&self, report: &Report) -> bool {
+        let Some(known) = &self.result else { return true };
+        match known.outcome {
+            CallOutcome::Unknown if known.at.is_none() => true,
+            CallOutcome::Unknown | CallOutcome::Background => {
+                report.outcome != known.outcome && report.outcome != CallOutcome::Unknown
+            }
+            CallOutcome::Finished => known.exit_code.is_none() && report.exit_code.is_some(),
+            CallOutcome::Failed | CallOutcome::Denied => false,
+        }
+    }
+
+    /// Returns whether the report was news.
+    pub(super) fn end(&mut self, report: &Report, at: Time, snapshot: Option<Id>) -> bool {
+        if !self.learns_from(report) {
+            return false;
+        }
+        let earlier = self.result.take();
+        let finished = earlier.as_ref().filter(|earlier| earlier.outcome == CallOutcome::Finished);
+        // An exit code that comes late does not move the end.
+        let (at, snapshot) = finished.map_or((Some(at), snapshot), |earlier| (earlier.at, earlier.snapshot));
+        // What a reading command printed is a file's contents, which the trace does not keep.
+        let tail = report.tail.clone().filter(|_| self.start.action.can_write());
+        let tail = tail.or_else(|| earlier?.tail);
+        self.result =
+            Some(CallResult { outcome: report.outcome, at, exit_code: report.exit_code, tail, snapshot });
+        true
     }
 
     pub fn outcome(&self) -> Option<CallOutcome> {

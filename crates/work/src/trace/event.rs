@@ -8,6 +8,9 @@ use crate::machine::Process;
 use crate::session::{AgentSession, PlanItem, PlanStatus};
 use crate::text;
 
+/// Around a packet that is handed over in a prompt. Recorded text never starts one of its lines.
+pub const PACKET_OPEN: &str = "<leftoff-packet>\n";
+pub const PACKET_CLOSE: &str = "\n</leftoff-packet>";
 const PROMPT_BYTES_MAX: usize = 16 * 1024;
 const MESSAGE_BYTES_MAX: usize = 4 * 1024;
 /// A failure's output is what the next agent needs; a success needs only its closing lines.
@@ -94,6 +97,13 @@ impl CallKey {
 
 impl Happening {
     pub fn prompted(prompt: &str) -> Self {
+        // What was put in front of the prompt is not part of the request.
+        let mut prompt = prompt.trim_start();
+        for (open, close) in [("<hook_context>", "</hook_context>"), (PACKET_OPEN, PACKET_CLOSE)] {
+            while let Some((_, rest)) = prompt.strip_prefix(open).and_then(|rest| rest.split_once(close)) {
+                prompt = rest.trim_start();
+            }
+        }
         Self::Prompted(text::head(prompt, PROMPT_BYTES_MAX))
     }
 

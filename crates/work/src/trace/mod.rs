@@ -9,8 +9,8 @@ mod turn;
 mod unknown;
 
 pub use call::{Action, Call, CallOutcome, CallResult, CallStart};
-pub use event::{CallKey, Event, Happening, PlanChange, Report, StartSource};
+pub use event::{CallKey, Event, Happening, PACKET_CLOSE, PACKET_OPEN, PlanChange, Report, StartSource};
 pub use evidence::{Evidence, latest_runs};
-pub use record::{Observed, abandon_open_calls, record};
+pub use record::{Observed, abandon_open_calls, is_news, record};
 pub use turn::{Said, Turn, TurnPage, turns};
 pub use unknown::{UnknownCall, unknown_calls};

@@ -1,7 +1,5 @@
 //! Recording one event from a hook.
 
-use std::time::Duration;
-
 use leftoff_ledger::{Id, Record, Result, Tx, View};
 
 use super::{
@@ -11,8 +9,8 @@ use super::{
 use crate::session::{self, Arrival, Exit, PlanItem, PlanStatus, Run, Seat, TurnState};
 
 const PLAN_ITEMS_MAX: usize = 50;
-/// Hooks that are registered twice report the same thing within this time.
-const ECHO: Duration = Duration::from_secs(2);
+/// How far back a call with no id is looked for when its end comes late or twice.
+const PAIRED_CALLS_MAX: usize = 16;
 
 /// What the machine saw beside the event.
 pub struct Observed {
@@ -49,8 +47,12 @@ pub fn record(tx: &mut Tx<'_>, event: &Event, observed: Observed) -> Result<()> 
     match &event.happening {
         Happening::Started(_) => {}
         Happening::Prompted(prompt) => {
+            // Hooks that are registered twice repeat the prompt before anything has come of it.
+            let last_call_at = tx.last_time(Call::of_session(id))?;
             let echo = |turn: Record<Turn>| {
-                turn.prompt.as_ref() == Some(prompt) && turn.reply.is_none() && now.since(turn.at) < ECHO
+                run.turn == TurnState::Working
+                    && turn.prompt.as_ref() == Some(prompt)
+                    && last_call_at < Some(turn.at)
             };
             if !Turn::latest(tx, id)?.is_some_and(echo) {
                 // Escape gives no event, so a new prompt is the first sign that open calls are over.
@@ -66,12 +68,13 @@ pub fn record(tx: &mut Tx<'_>, event: &Event, observed: Observed) -> Result<()> 
         }
         Happening::CallEnded { key, action, report, plan } => {
             let call = match find_call(tx, id, *key)? {
-                Some(call) => Some(call),
-                None if is_echoed_end(tx, id, *key)? => None,
-                None => Some(begin_call(tx, &mut run, *key, action, None)?),
+                Some(call) => call,
+                None => match closed_call(tx, id, *key, report)? {
+                    Some(call) => call,
+                    None => begin_call(tx, &mut run, *key, action, None)?,
+                },
             };
-            if let Some(call) = call
-                && end_call(tx, call, report, snapshot)?
+            if end_call(tx, call, report, snapshot)?
                 && let Some(change) = plan
             {
                 change_plan(&mut run.plan, change);
@@ -128,7 +131,7 @@ fn current_turn(tx: &mut Tx<'_>, session: Id) -> Result<Record<Turn>> {
 }
 
 impl CallKey {
-    fn record_id(self, session: Id) -> Option<Id> {
+    pub(super) fn record_id(self, session: Id) -> Option<Id> {
         let Self::Id(id) = self else { return None };
         Some(Id::derive(&[session.as_bytes(), id.as_bytes()]))
     }
@@ -148,13 +151,26 @@ fn find_call(view: &View<'_>, session: Id, key: CallKey) -> Result<Option<Record
     }
 }
 
-fn is_echoed_end(tx: &Tx<'_>, session: Id, key: CallKey) -> Result<bool> {
-    let CallKey::Input(digest) = key else { return Ok(false) };
-    let just_ended = |call: &Record<Call>| {
-        let ended_at = call.result.as_ref().and_then(|result| result.at);
-        call.start.pairing == Some(digest) && ended_at.is_some_and(|at| tx.now().since(at) < ECHO)
+/// The call with no id that this end belongs to, if that was given up on or has had this very end.
+fn closed_call(view: &View<'_>, session: Id, key: CallKey, report: &Report) -> Result<Option<Record<Call>>> {
+    let CallKey::Input(digest) = key else { return Ok(None) };
+    let recent = view.list::<Call>(Call::of_session(session).descending(), PAIRED_CALLS_MAX)?;
+    let fits = |result: &CallResult| {
+        result.at.is_none() || (result.outcome, result.exit_code) == (report.outcome, report.exit_code)
     };
-    Ok(tx.list(Call::of_session(session).descending(), 8)?.iter().any(just_ended))
+    let latest = recent.into_iter().find(|call| call.start.pairing == Some(digest));
+    Ok(latest.filter(|call| call.result.as_ref().is_some_and(fits)))
+}
+
+/// Results that arrive apart from their calls are mostly known, and then nothing needs the writer lock.
+pub fn is_news(view: &View<'_>, event: &Event) -> Result<bool> {
+    let Happening::CallsReported(reports) = &event.happening else { return Ok(true) };
+    for (key, report) in reports {
+        if find_call(view, event.agent.id(), *key)?.is_some_and(|call| call.learns_from(report)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn begin_call(
@@ -186,27 +202,14 @@ fn begin_call(
 
 /// Returns whether the report was news.
 fn end_call(tx: &mut Tx<'_>, mut call: Record<Call>, report: &Report, snapshot: Option<Id>) -> Result<bool> {
-    let settled = |outcome| {
-        outcome == report.outcome || !matches!(outcome, CallOutcome::Unknown | CallOutcome::Background)
-    };
-    if call.outcome().is_some_and(settled) {
-        return Ok(false);
+    let is_news = call.value.end(report, tx.now(), snapshot);
+    if is_news {
+        tx.put(call.id, &call.value)?;
     }
-    // What a reading command printed is a file's contents, which the trace does not keep.
-    let tail = report.tail.clone().filter(|_| call.start.action.can_write());
-    let tail = tail.or_else(|| call.result.take()?.tail);
-    call.result = Some(CallResult {
-        outcome: report.outcome,
-        at: Some(tx.now()),
-        exit_code: report.exit_code,
-        tail,
-        snapshot,
-    });
-    tx.put(call.id, &call.value)?;
-    Ok(true)
+    Ok(is_news)
 }
 
-fn change_plan(plan: &mut Vec<PlanItem>, change: &PlanChange) {
+pub(super) fn change_plan(plan: &mut Vec<PlanItem>, change: &PlanChange) {
     match change {
         PlanChange::Replace(items) => plan.clone_from(items),
         PlanChange::Add(item) => plan.push(item.clone()),
