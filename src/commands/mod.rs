@@ -22,6 +22,7 @@ mod lane;
 mod link;
 mod list;
 mod log;
+mod mcp;
 mod nodes;
 mod note;
 mod project;
@@ -135,6 +136,8 @@ commands! {
     Log(log),
     /// Record one event of an agent client, given on standard input
     Hook(hook),
+    /// Serve an agent over the Model Context Protocol, on standard input and output
+    Mcp(mcp),
     /// Print completions for a shell
     Completions(completions),
     /// Kill a pretend agent in a temporary repository, and show what is left

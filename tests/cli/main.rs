@@ -2,5 +2,6 @@
 
 mod agents;
 mod core;
+mod mcp;
 mod snapshots;
 mod support;

@@ -15,8 +15,10 @@ mod scan;
 pub mod setup;
 mod site;
 pub mod transcript;
+mod visitor;
 mod workspace;
 
 pub use environment::{Environment, now};
 pub use files::{read_text, replace_file};
+pub use visitor::Visitor;
 pub use workspace::{Target, Workspace, Write};

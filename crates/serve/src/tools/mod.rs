@@ -1,0 +1,116 @@
+//! The tools that an agent is given. There are few, since every one costs tokens in every session.
+
+mod bound;
+mod reading;
+mod schema;
+mod writing;
+
+use std::path::PathBuf;
+
+use leftoff_host::{Target, Workspace};
+use leftoff_ledger::{Answer, Result};
+use leftoff_work::codes::BAD_INPUT;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+pub use bound::bounded;
+
+/// One tool: its arguments, whose doc comments the model reads, and what it does with them.
+trait Action: DeserializeOwned + JsonSchema {
+    const NAME: &'static str;
+    const DESCRIPTION: &'static str;
+    const READ_ONLY: bool;
+
+    fn run(self, workspace: &mut Workspace, request_id: Option<String>) -> Result<Answer<Value>>;
+}
+
+/// An [`Action`] with its type erased.
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub read_only: bool,
+    pub schema: fn() -> Map<String, Value>,
+    pub run: fn(&mut Workspace, Map<String, Value>, Option<String>) -> Result<Answer<Value>>,
+}
+
+pub const TOOLS: &[Tool] = &[
+    tool::<reading::Resume>(),
+    tool::<writing::Closeout>(),
+    tool::<writing::Record>(),
+    tool::<writing::Link>(),
+    tool::<reading::Query>(),
+    tool::<reading::Show>(),
+    tool::<reading::Trace>(),
+    tool::<reading::Search>(),
+    tool::<reading::Activity>(),
+    tool::<writing::Task>(),
+    tool::<writing::Lane>(),
+];
+
+const fn tool<A: Action>() -> Tool {
+    Tool {
+        name: A::NAME,
+        description: A::DESCRIPTION,
+        read_only: A::READ_ONLY,
+        schema: schema::of::<A>,
+        run: run::<A>,
+    }
+}
+
+fn run<A: Action>(
+    workspace: &mut Workspace,
+    arguments: Map<String, Value>,
+    request_id: Option<String>,
+) -> Result<Answer<Value>> {
+    parse::<A>(arguments)?.run(workspace, request_id)
+}
+
+fn parse<T: DeserializeOwned>(arguments: Map<String, Value>) -> Result<T> {
+    T::deserialize(Value::Object(arguments)).map_err(|error| {
+        BAD_INPUT
+            .error(format!("the arguments do not fit: {error}"))
+            .hint("Correct them as the tool's schema says, and call it again.")
+    })
+}
+
+/// The arguments that every tool takes.
+#[derive(Default, Deserialize)]
+pub struct Common {
+    dir: Option<PathBuf>,
+    lane: Option<String>,
+    pub request_id: Option<String>,
+}
+
+impl Common {
+    /// Takes them out of `arguments`. Models often send null, or an empty text, for what they mean to leave out.
+    pub fn take(arguments: &mut Map<String, Value>) -> Result<Self> {
+        arguments.retain(|_, value| !value.is_null() && value.as_str() != Some(""));
+        parse(
+            ["dir", "lane", "request_id"]
+                .into_iter()
+                .filter_map(|name| arguments.remove_entry(name))
+                .collect(),
+        )
+    }
+
+    /// `dir` is where the caller is known to work.
+    pub fn target(&self, dir: Option<PathBuf>) -> Target {
+        let given = self.dir.as_ref().map(|given| dir.clone().unwrap_or_default().join(given));
+        Target { dir: given.or(dir), project: None, lane: self.lane.clone() }
+    }
+}
+
+fn json<T: serde::Serialize>(answer: Answer<T>) -> Result<Answer<Value>> {
+    answer.try_map(|data| Ok(serde_json::to_value(data)?))
+}
+
+/// A field that this use of the tool cannot do without.
+fn needed<T>(value: Option<T>, name: &str, purpose: &str) -> Result<T> {
+    value.ok_or_else(|| {
+        BAD_INPUT
+            .error(format!("`{name}` is needed to {purpose}"))
+            .hint(format!("Call the tool again with `{name}`."))
+    })
+}
