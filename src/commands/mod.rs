@@ -11,6 +11,7 @@ mod continue_session;
 mod decide;
 mod demo;
 mod edit;
+mod effect;
 mod export;
 mod graph;
 mod handoff;
@@ -86,6 +87,8 @@ commands! {
     Add(add),
     /// Add, claim and finish tasks
     Task(task),
+    /// Run a deploy, a migration or the like once, and never twice
+    Effect(effect),
     /// List nodes
     List(list),
     /// Show a node or a checkpoint in full

@@ -2,6 +2,7 @@
 
 mod agents;
 mod core;
+mod flows;
 mod mcp;
 mod snapshots;
 mod support;

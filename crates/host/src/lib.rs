@@ -3,6 +3,7 @@
 
 pub mod actions;
 pub mod codes;
+pub mod effect;
 mod environment;
 mod files;
 mod git;

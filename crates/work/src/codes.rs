@@ -11,6 +11,9 @@ leftoff_ledger::codes! {
     TASK_STATE = "wrong_status", Conflict, "The node's status does not allow that. The hint gives the step that does.";
     FENCE_REPLACED = "fence_replaced", Conflict, "A later claim, a release or a reopening has replaced the claim. Stop working on the task.";
     HOLDER_DIED = "holder_died", OwnerDied, "The session that held the awaited task is over. The task is ready to be claimed again.";
+    EFFECT_UNKNOWN = "effect_unknown", Unknown, "An effect began and gave no result. Look at its target, then settle it; nothing runs under its key until then.";
+    EFFECT_RUNNING = "effect_running", Conflict, "A run of the effect is still in progress. Wait for it.";
+    EFFECT_CONFLICT = "effect_conflict", Conflict, "The key belongs to another command, has another result, or was run on two machines. Look at it with `effect show`.";
     TIMED_OUT = "timed_out", Timeout, "What was awaited did not happen in time.";
     NAME_TAKEN = "name_taken", Conflict, "Another lane or project has that name. Choose another, or rename that one.";
     SESSION_LIVE = "session_live", Conflict, "A session that is still running is in the way. Wait for it, or end it.";

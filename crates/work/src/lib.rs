@@ -6,6 +6,7 @@
 pub mod checkpoint;
 pub mod codes;
 pub mod dismissal;
+pub mod effect;
 pub mod exchange;
 pub mod gap;
 pub mod graph;
@@ -30,6 +31,9 @@ pub const SCHEMA: Schema = &[
     KindDef::of::<checkpoint::Checkpoint>(),
     KindDef::of::<checkpoint::Draft>(),
     KindDef::of::<dismissal::Dismissal>(),
+    KindDef::of::<effect::Effect>(),
+    KindDef::of::<effect::EffectRun>(),
+    KindDef::of::<effect::Witness>(),
     KindDef::of::<exchange::native::Source>(),
     KindDef::of::<gap::Gap>(),
     KindDef::of::<graph::Attachment>(),

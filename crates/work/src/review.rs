@@ -25,6 +25,7 @@ const CONFLICTS_MAX: usize = 100;
 pub enum Concern {
     /// A project whose store cannot be read.
     Unreadable,
+    UnknownEffect,
     LostWork,
     UnknownOutcome,
     Conflict,
@@ -71,6 +72,13 @@ pub fn review(view: &View<'_>, reader: &Reader<'_>, only_lane: Option<Id>, scope
             }
         };
 
+    for (lane, effect) in crate::effect::unknown(view, machine, usize::MAX)? {
+        if !effect.running {
+            let (lane, text) = (lanes.iter().find(|known| known.id == lane), effect.describe_unknown(60));
+            let command = format!("leftoff effect show {}", text::shell_word(&effect.key));
+            add(effect.id, lane, Concern::UnknownEffect, effect.at, format!("effect {text}"), command);
+        }
+    }
     for report in snapshot::losses(view, machine, reader.present)? {
         let lane = lanes.iter().find(|lane| lane.id == report.loss.lane_id);
         add(
@@ -201,7 +209,7 @@ pub fn dismiss(tx: &mut Tx<'_>, prefix: &str) -> Result<Record<Dismissal>> {
     let (_, item) = tx.resolve(prefix, &kinds)?.ok_or_else(|| {
         leftoff_ledger::codes::NOT_FOUND
             .error(format!("nothing that can be dismissed has the id {prefix}"))
-            .hint("`leftoff review` lists each item with its id. A conflict needs a choice, and cannot be dismissed.")
+            .hint("`leftoff review` lists each item with its id. A conflict needs a choice and an effect needs settling, so neither can be dismissed.")
     })?;
     Dismissal::record(tx, item)
 }

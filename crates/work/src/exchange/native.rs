@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{Report, bad};
 use crate::checkpoint::Checkpoint;
 use crate::dismissal::Dismissal;
+use crate::effect::{Effect, EffectRun};
 use crate::graph::{Attachment, Label, Link, Node, Note};
 use crate::lane::Lane;
 use crate::session::Session;
@@ -75,6 +76,8 @@ const HANDLERS: &[Handler] = &[
     handler::<Note>(),
     handler::<Attachment>(),
     handler::<Dismissal>(),
+    handler::<EffectRun>(),
+    handler::<Effect>(),
 ];
 
 fn write_line(output: &mut dyn Write, line: &impl Serialize) -> Result<()> {

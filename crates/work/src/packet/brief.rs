@@ -33,6 +33,9 @@ impl Packet {
         let failed: Vec<_> = self.commands.iter().filter(|run| run.failed).collect();
         let said = account.and_then(|account| account.summary.as_ref()).map(|summary| ("Summary", summary));
         let lines = [
+            self.effects
+                .first()
+                .map(|effect| format!("Effect {}{}", writer.effect(effect), and_more(self.effects.len()))),
             self.lost.first().map(|report| {
                 format!("{}; `{}`{}", report.loss.describe(), report.command, and_more(self.lost.len()))
             }),

@@ -41,12 +41,14 @@ pub struct Reader<'a> {
 pub fn build(view: &View<'_>, reader: &Reader<'_>, lane_ref: &LaneRef) -> Result<Packet> {
     let machine = reader.machine;
     let lane = lane_ref.find(view)?;
+    let effects = crate::effect::unknown(view, machine, super::effects::EFFECTS_MAX)?;
     let mut packet = Packet {
         project: reader.project.to_owned(),
         lane: lane.as_ref().map_or_else(|| lane_ref.label(), |lane| lane.name.clone()),
         at: reader.now,
         spooled: reader.spooled,
         checkout_error: reader.blind.clone(),
+        effects: effects.into_iter().map(|(_, effect)| effect).collect(),
         lost: snapshot::losses(view, machine, reader.present)?,
         conflicts: view.conflicts(CONFLICTS_MAX)?.into_iter().map(conflicted).collect(),
         ..Packet::default()

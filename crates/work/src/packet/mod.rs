@@ -4,6 +4,7 @@ mod account;
 mod brief;
 mod build;
 mod checkout;
+mod effects;
 mod graph;
 mod layout;
 mod sections;
@@ -44,6 +45,8 @@ pub struct Packet {
     pub plan: Vec<PlanItem>,
     pub last_message: Option<Said>,
     pub next: Option<Next>,
+    /// Effects with no result, on any lane.
+    pub effects: Vec<crate::effect::EffectReport>,
     pub lost: Vec<LossReport>,
     pub unknown: Vec<UnknownCall>,
     pub gaps: Vec<Record<Gap>>,

@@ -52,6 +52,7 @@ impl Writer<'_> {
         let failures = packet.commands.iter().filter(|run| run.failed).count();
 
         let mut sections = vec![
+            self.effects(),
             Section::new("Uncommitted work was destroyed", "loss report", "leftoff review", self.losses())
                 .essential(3),
             Section::new(
