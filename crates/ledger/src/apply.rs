@@ -5,8 +5,12 @@ use std::collections::{BTreeSet, HashSet, VecDeque};
 use crate::cell::LiveWrite;
 use crate::kind::Projection;
 use crate::op::Write;
+use crate::purge::own_index;
 use crate::record::Row;
 use crate::{Id, Key, Op, Result, View, index, search};
+
+/// The records that the ledger itself writes.
+const OWN_KINDS: [&str; 3] = [crate::purge::KIND, crate::prune::KIND, "salvage"];
 
 /// Applies an op that came from elsewhere and is already in the log. `twins` are the other ops with its key.
 pub(crate) fn apply(view: &View<'_>, op: &Op, twins: &[Op]) -> Result<()> {
@@ -87,6 +91,14 @@ pub(crate) fn save(view: &View<'_>, old: &Row, new: Row) -> Result<()> {
 fn store(view: &View<'_>, old: &Row, mut new: Row, written: bool) -> Result<Vec<(&'static str, Id)>> {
     let mut projection = match view.schema.iter().find(|kind| kind.name == new.kind) {
         Some(kind) => (kind.project)(view, old, &mut new)?,
+        None if OWN_KINDS.contains(&new.kind.as_str()) => {
+            let keys = vec![own_index(&new.kind)];
+            Projection {
+                old_keys: old.number.map_or(Vec::new(), |_| keys.clone()),
+                new_keys: keys,
+                ..Default::default()
+            }
+        }
         None => Projection::default(),
     };
     if !written && old.state.derived == new.state.derived {

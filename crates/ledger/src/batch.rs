@@ -3,16 +3,14 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::blob::Packed;
-use crate::log::{self, Head};
-use crate::redact::redact_json;
-use crate::{BlobId, Id, Op, Outcome, Result, Scope, Time, Tx, View, apply, codes};
+use crate::log::Head;
+use crate::op::Edit;
+use crate::redact::{redact, redact_json};
+use crate::{
+    BlobId, Body, Change, FieldWrite, Header, Id, Op, Outcome, Parcel, Result, Scope, Time, Tx, View, codes,
+};
 
 const REQUEST_ID_BYTES_MAX: usize = 200;
-/// Leaves room to count on after the highest clock that another store can hand us.
-const CLOCK_MAX: u64 = 1 << 62;
-/// A blob from a bundle that is larger than this goes to a file, as it did at its source.
-const RECEIVED_INLINE_BYTES_MAX: usize = 32 * 1024;
 
 /// Who writes.
 #[derive(Clone, Debug)]
@@ -67,6 +65,21 @@ impl Request {
 
     pub fn key(&self) -> Id {
         Id::derive(&[self.author.person.as_bytes(), self.id.as_bytes()])
+    }
+
+    /// The header of an op that it makes, yet to be sealed.
+    pub(crate) fn header(&self, key: Id, clock: u64, scope: Scope, changes: Vec<Change>) -> Header {
+        Header {
+            key,
+            clock,
+            at: self.at,
+            scope,
+            actor: redact(&self.author.actor).into_owned(),
+            session: self.author.session,
+            verb: self.verb.to_owned(),
+            changes,
+            body_hash: Default::default(),
+        }
     }
 
     /// A request that writes both scopes makes an op for each.
@@ -132,9 +145,15 @@ impl View<'_> {
 pub struct Batch<'a> {
     pub(crate) view: View<'a>,
     pub(crate) head: Head,
+    /// A purge has erased text that the files still hold.
+    pub(crate) blanked: bool,
 }
 
 impl<'a> Batch<'a> {
+    pub(crate) fn new(view: View<'a>, head: Head) -> Self {
+        Self { view, head, blanked: false }
+    }
+
     pub fn view(&self) -> &View<'a> {
         &self.view
     }
@@ -170,50 +189,27 @@ impl<'a> Batch<'a> {
         Ok(result)
     }
 
-    /// Adds an op from another store. Returns whether it was new.
-    pub(crate) fn ingest(&mut self, op: &Op, blobs: Vec<(BlobId, Packed)>) -> Result<bool> {
-        let twins = self.view.ops_with_key(op.header.key)?;
-        if twins.iter().any(|twin| twin.header_bytes == op.header_bytes) {
-            return Ok(false);
-        }
-        self.validate(op)?;
-        log::append(self.view.connection, &mut self.head, op)?;
-        for (id, mut packed) in blobs {
-            if let Packed::Zstd(compressed) = &packed
-                && compressed.len() > RECEIVED_INLINE_BYTES_MAX
-                && !self.view.has_blob(id)?
-            {
-                self.view.write_blob_file(id, compressed)?;
-                packed = Packed::File;
+    /// An op for the ledger's own records, which is then taken in like any other. `edits` are grouped by record.
+    pub(crate) fn compose(
+        &self,
+        request: &Request,
+        key: Id,
+        scope: Scope,
+        edits: Vec<Edit>,
+        blobs: Vec<BlobId>,
+    ) -> Result<Parcel> {
+        let changes = edits.chunk_by(|a, b| (&a.kind, a.record) == (&b.kind, b.record)).map(|edits| {
+            let field =
+                |edit: &Edit| FieldWrite { name: edit.field.clone(), replaces: edit.replaces.clone() };
+            Change {
+                kind: edits[0].kind.clone(),
+                record: edits[0].record,
+                fields: edits.iter().map(field).collect(),
             }
-            self.view.insert_blob(id, self.head.seq, &packed)?;
-        }
-        apply::apply(&self.view, op, &twins)?;
-        Ok(true)
-    }
-
-    /// An op from elsewhere is untrusted: its names and values are later joined into JSON as they are.
-    fn validate(&self, op: &Op) -> Result<()> {
-        let refuse =
-            |what: &str| Err(codes::BAD_BUNDLE.error(format!("op {} {what}", op.header.key.short())));
-        if op.header.clock > CLOCK_MAX {
-            return refuse("has an impossible clock");
-        }
-        for write in op.writes() {
-            let kind = self.view.schema.iter().find(|kind| kind.name == write.change.kind);
-            if kind.is_some_and(|kind| kind.scope != op.header.scope) {
-                return refuse("mixes shared and local records");
-            }
-            let name = &write.field.name;
-            if name == crate::cell::DERIVED
-                || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
-            {
-                return refuse("has an invalid field name");
-            }
-            if write.value.is_some_and(|json| serde_json::from_str::<serde::de::IgnoredAny>(json).is_err()) {
-                return refuse("has a value that is not JSON");
-            }
-        }
-        Ok(())
+        });
+        let header = request.header(key, self.head.clock + 1, scope, changes.collect());
+        let values = edits.into_iter().map(|edit| edit.value).collect();
+        let body = Body { salt: Id::random(), fingerprint: Id::default(), values, blobs, reply: None };
+        Ok(Parcel { seq: 0, op: Op::seal(header, body)?, blobs: Vec::new() })
     }
 }

@@ -1,6 +1,6 @@
 //! Content-addressed bytes, compressed and cut into chunks so that an edit stores only what changed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::io::Write;
 use std::path::PathBuf;
@@ -26,6 +26,10 @@ impl BlobId {
     pub fn of(content: &[u8]) -> Self {
         Self(hash(&[content]))
     }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
 }
 
 /// How a blob is stored.
@@ -36,6 +40,8 @@ pub(crate) enum Packed {
     Chunks(Vec<BlobId>),
     /// Compressed, in the project's `blobs` folder.
     File,
+    /// Erased by a purge. The mark keeps the content from being stored again.
+    Purged,
 }
 
 /// Blobs that are ready for a write. They are packed before the writer lock is taken.
@@ -80,6 +86,16 @@ impl NewBlobs {
     }
 }
 
+fn lost(id: BlobId) -> Error {
+    Error::damaged(format!("blob {id} is missing or altered"))
+}
+
+fn purged(id: BlobId) -> Error {
+    crate::codes::PURGED
+        .error(format!("the content of a file (blob {id}) held a secret, and was purged"))
+        .hint("Other files are not affected: name the ones that you want.")
+}
+
 fn compress(view: &View<'_>, content: &[u8]) -> Result<Vec<u8>> {
     zstd::bulk::compress(content, ZSTD_LEVEL).in_store("compress a blob for", view.dir)
 }
@@ -87,7 +103,17 @@ fn compress(view: &View<'_>, content: &[u8]) -> Result<Vec<u8>> {
 impl View<'_> {
     /// The blob's content, checked against its id.
     pub fn blob(&self, id: BlobId) -> Result<Vec<u8>> {
-        let lost = || Error::damaged(format!("blob {id} is missing or altered"));
+        self.unpack(id, &self.packed_blob(id)?.ok_or_else(|| lost(id))?.1, &HashMap::new())
+    }
+
+    /// `unstored` are chunks that are not in the store yet.
+    pub(crate) fn unpack(
+        &self,
+        id: BlobId,
+        packed: &Packed,
+        unstored: &HashMap<BlobId, Packed>,
+    ) -> Result<Vec<u8>> {
+        let lost = || lost(id);
         let mut content = Vec::new();
         let mut inflate = |compressed: &[u8]| {
             let size = zstd::zstd_safe::get_frame_content_size(compressed).ok().flatten().ok_or_else(lost)?;
@@ -95,17 +121,20 @@ impl View<'_> {
             content.append(&mut zstd::bulk::decompress(compressed, capacity).map_err(|_| lost())?);
             Ok::<(), Error>(())
         };
-        match self.packed_blob(id)?.ok_or_else(lost)?.1 {
-            Packed::Zstd(compressed) => inflate(&compressed)?,
+        match packed {
+            Packed::Zstd(compressed) => inflate(compressed)?,
             Packed::File => inflate(&std::fs::read(self.blob_path(id)).map_err(|_| lost())?)?,
             Packed::Chunks(chunks) => {
                 for chunk in chunks {
-                    let Some((_, Packed::Zstd(compressed))) = self.packed_blob(chunk)? else {
-                        return Err(lost());
-                    };
-                    inflate(&compressed)?;
+                    let stored = self.packed_blob(*chunk)?.map(|(_, packed)| packed);
+                    match stored.as_ref().or_else(|| unstored.get(chunk)) {
+                        Some(Packed::Zstd(compressed)) => inflate(compressed)?,
+                        Some(Packed::Purged) => return Err(purged(id)),
+                        _ => return Err(lost()),
+                    }
                 }
             }
+            Packed::Purged => return Err(purged(id)),
         }
         if BlobId::of(&content) == id { Ok(content) } else { Err(lost()) }
     }
@@ -115,7 +144,7 @@ impl View<'_> {
     }
 
     /// The blob as stored, and the op that brought it.
-    fn packed_blob(&self, id: BlobId) -> Result<Option<(i64, Packed)>> {
+    pub(crate) fn packed_blob(&self, id: BlobId) -> Result<Option<(i64, Packed)>> {
         let mut statement = self.connection.prepare_cached("SELECT seq, packed FROM blobs WHERE id = ?")?;
         let row =
             statement.query_row([id.0], |row| Ok((row.get(0)?, row.get::<_, Vec<u8>>(1)?))).optional()?;
@@ -151,6 +180,25 @@ impl View<'_> {
         Ok(self.connection.prepare_cached(sql)?.execute((id.0, seq, postcard::to_stdvec(packed)?))? == 1)
     }
 
+    /// The blobs that are files of their own.
+    pub(crate) fn blob_files(&self) -> Result<BTreeSet<BlobId>> {
+        let mut statement =
+            self.connection.prepare("SELECT id FROM blobs WHERE length(packed) = 1 AND packed = ?")?;
+        let ids = statement.query_map([postcard::to_stdvec(&Packed::File)?], |row| row.get(0).map(BlobId))?;
+        Ok(ids.collect::<Result<_, _>>()?)
+    }
+
+    /// Whether the blob and all its chunks are stored.
+    pub(crate) fn has_whole_blob(&self, id: BlobId) -> Result<bool> {
+        match self.packed_blob(id)? {
+            Some((_, Packed::Chunks(chunks))) => {
+                chunks.into_iter().try_fold(true, |all, chunk| Ok(all && self.has_blob(chunk)?))
+            }
+            Some((_, Packed::File)) => Ok(self.blob_path(id).exists()),
+            found => Ok(found.is_some()),
+        }
+    }
+
     pub(crate) fn blob_path(&self, id: BlobId) -> PathBuf {
         self.dir.join("blobs").join(id.to_string())
     }
@@ -164,6 +212,7 @@ impl View<'_> {
             let mut file = tempfile::NamedTempFile::new_in(&dir)?;
             file.write_all(compressed)?;
             file.as_file().sync_all()?;
+            crate::crash_point("blob-written");
             Ok(file.persist(&path).map(drop)?)
         };
         write().in_store("write", &path)?;

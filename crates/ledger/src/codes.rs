@@ -8,6 +8,10 @@ crate::codes! {
     STORE_BUSY = "store_busy", NotSaved, "Another process held the writer lock for the whole wait. Try again, or end that process.";
     STORE_DAMAGED = "store_damaged", RecoveryRequired, "The database or its mirror is damaged, or they disagree. Nothing is changed until it is repaired.";
     STORE_NEWER = "store_newer", RecoveryRequired, "A newer leftoff wrote this store. Upgrade leftoff.";
+    STORE_OLDER = "store_older", RecoveryRequired, "The store has an older format. `leftoff store migrate` brings it up to date, and keeps the old files.";
+    BAD_PURGE = "bad_purge", Invalid, "The text to purge is too short, or is part of how records are stored. Give the secret itself.";
+    PURGED = "purged", NotFound, "The file held a secret, and `leftoff store purge` erased it.";
+    BAD_QUERY = "bad_query", Invalid, "The SQL is not one valid statement that only reads. `leftoff store query --help` lists the views.";
     BAD_ID = "bad_id", Invalid, "The text is not an id or the start of one. Copy the id from a listing.";
     AMBIGUOUS_ID = "ambiguous_id", Invalid, "The prefix fits several records. Give more of the id.";
     BAD_CURSOR = "bad_cursor", Invalid, "The cursor did not come from this listing. Pass `data.next` unchanged, with the same filters.";

@@ -10,12 +10,23 @@ use crate::{Access, Error, Result, codes};
 
 /// The store format that this program reads and writes.
 pub const FORMAT: i64 = 1;
+/// A higher number than this is damage, and no sign of a newer release.
+const FORMAT_PLAUSIBLE_MAX: i64 = 1000;
+/// Holds the upper levels of every index of a million ops, and leaves room under 200 MB.
+const BULK_CACHE_KIB: i64 = 96 * 1024;
 pub(crate) const FILE: &str = "ledger.db";
 const WAL_FILE: &str = "ledger.db-wal";
 /// Every process replays the WAL on open, so it is kept short.
 const WAL_BYTES_MAX: u64 = 256 * 1024;
 
-pub(crate) fn open(generation: &Path, access: Access, patience: Duration) -> Result<Connection> {
+/// [`FORMAT`], unless a test of migration has a debug build play a later release.
+pub fn format() -> i64 {
+    let played = || std::env::var("LEFTOFF_PLAY_FORMAT").ok()?.parse().ok();
+    cfg!(debug_assertions).then(played).flatten().unwrap_or(FORMAT)
+}
+
+/// Returns the database's format too, which may be an older one.
+pub(crate) fn open(generation: &Path, access: Access, patience: Duration) -> Result<(Connection, i64)> {
     let path = generation.join(FILE);
     // SQLite would take an empty file for a new database, and discard the WAL beside it.
     match std::fs::metadata(&path) {
@@ -29,9 +40,9 @@ pub(crate) fn open(generation: &Path, access: Access, patience: Duration) -> Res
     }
     let connection = connect(&path, access, OpenFlags::empty(), patience)?;
     match connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? {
-        FORMAT => Ok(connection),
-        newer if newer > FORMAT => Err(codes::STORE_NEWER
-            .error(format!("this store has format {newer}, and this leftoff reads format {FORMAT}"))
+        known if (1..=format()).contains(&known) => Ok((connection, known)),
+        newer if (1..FORMAT_PLAUSIBLE_MAX).contains(&newer) => Err(codes::STORE_NEWER
+            .error(format!("this store has format {newer}, and this leftoff reads format {}", format()))
             .hint("Upgrade leftoff. The store was not changed.")),
         _ => Err(Error::damaged(format!("{} is not a leftoff database", path.display()))),
     }
@@ -44,6 +55,24 @@ pub(crate) fn create(generation: &Path, patience: Duration) -> Result<Connection
     Ok(connection)
 }
 
+/// A database that nothing depends on yet, so it needs no journal and no syncs. A transaction is open.
+/// With an empty path it is a temporary one.
+pub(crate) fn create_for_bulk(path: &Path) -> Result<Connection> {
+    let connection = connect(path, Access::Write, OpenFlags::SQLITE_OPEN_CREATE, Duration::ZERO)?;
+    connection.execute_batch(&format!(
+        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -{BULK_CACHE_KIB}"
+    ))?;
+    install_schema(&connection)?;
+    connection.execute_batch("BEGIN")?;
+    Ok(connection)
+}
+
+pub(crate) fn end_bulk(connection: Connection) -> Result<()> {
+    // The read makes the WAL's files, without which a store on a read-only disk cannot be opened.
+    connection.execute_batch("COMMIT; PRAGMA journal_mode = WAL; SELECT 1 FROM ops LIMIT 1")?;
+    Ok(connection.close().map_err(|(_, error)| error)?)
+}
+
 /// Stands in for a project that nothing has been written to.
 pub(crate) fn in_memory() -> Result<Connection> {
     let connection = Connection::open_in_memory()?;
@@ -53,7 +82,7 @@ pub(crate) fn in_memory() -> Result<Connection> {
 
 fn install_schema(connection: &Connection) -> Result<()> {
     let schema = include_str!("schema.sql");
-    Ok(connection.execute_batch(&format!("BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;"))?)
+    Ok(connection.execute_batch(&format!("BEGIN; {schema} PRAGMA user_version = {}; COMMIT;", format()))?)
 }
 
 fn connect(path: &Path, access: Access, extra: OpenFlags, patience: Duration) -> Result<Connection> {

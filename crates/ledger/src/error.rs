@@ -98,8 +98,8 @@ impl Error {
 
     pub(crate) fn damaged(what: impl std::fmt::Display) -> Self {
         codes::STORE_DAMAGED.error(format!("the store is damaged: {what}")).hint(
-            "Nothing was changed or deleted. Copy the project's folder under LEFTOFF_HOME somewhere safe: \
-             its database and its mirror are two copies of the log, so one may hold what the other lost.",
+            "Nothing was changed or deleted. `leftoff doctor --deep` shows the extent, and \
+             `leftoff store salvage --reason TEXT` rebuilds the store from its two copies of the log.",
         )
     }
 

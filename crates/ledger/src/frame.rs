@@ -10,19 +10,21 @@ use std::io::Read;
 use serde::{Deserialize, Serialize};
 
 use crate::blob::{BLOB_BYTES_MAX, Packed};
-use crate::{BlobId, LoggedOp, Result, codes, op};
+use crate::{BlobId, LoggedOp, Op, Parcel, Result, codes, op};
 
 pub(crate) const TRAILER_BYTES: usize = 28;
 const MAGIC: &[u8; 4] = b"\xf1lo1";
+/// Stands in place of a length at the end of a bundle.
+pub(crate) const END_MARK: [u8; 4] = [0xff; 4];
 const PAYLOAD_BYTES_MAX: usize = 4 * BLOB_BYTES_MAX;
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Payload {
+struct Payload {
     #[serde(with = "serde_bytes")]
-    pub header: Vec<u8>,
+    header: Vec<u8>,
     #[serde(with = "serde_bytes")]
-    pub body: Vec<u8>,
-    pub blobs: Vec<(BlobId, Packed)>,
+    body: Vec<u8>,
+    blobs: Vec<(BlobId, Packed)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +62,10 @@ pub(crate) fn encode(logged: LoggedOp, blobs: Vec<(BlobId, Packed)>, offset: u64
     let payload = Payload { header: logged.op.header_bytes, body: logged.op.body_bytes, blobs };
     let mut frame = postcard::to_extend(&payload, vec![0; 4])?;
     let (length, payload_crc) = (frame.len() - 4, crc32fast::hash(&frame[4..]));
+    if length > PAYLOAD_BYTES_MAX {
+        let limit = PAYLOAD_BYTES_MAX >> 20;
+        return Err(codes::TOO_LARGE.error(format!("op {} and its files are over {limit} MiB", logged.seq)));
+    }
     frame[..4].copy_from_slice(&(length as u32).to_le_bytes());
     let fields = [&MAGIC[..], &logged.seq.to_le_bytes(), &digest, &payload_crc.to_le_bytes()].concat();
     let crc = trailer_crc(&fields, offset + (frame.len() + TRAILER_BYTES) as u64);
@@ -67,8 +73,15 @@ pub(crate) fn encode(logged: LoggedOp, blobs: Vec<(BlobId, Packed)>, offset: u64
     Ok(frame)
 }
 
-/// Reads the frame at `offset` and moves the offset past it. `None` at the end of the input.
-pub(crate) fn read(input: &mut impl Read, offset: &mut u64) -> Result<Option<Payload>> {
+pub(crate) enum Next {
+    Frame(Box<Parcel>),
+    EndMark,
+    /// The input ends here.
+    Nothing,
+}
+
+/// Reads the frame at `offset` and moves the offset past it.
+pub(crate) fn read(input: &mut impl Read, offset: &mut u64) -> Result<Next> {
     let bad = |what: &str| codes::BAD_BUNDLE.error(format!("the frame at byte {offset} {what}"));
     let mut take = |count: usize| {
         let mut bytes = Vec::with_capacity(count.min(1 << 16));
@@ -76,7 +89,8 @@ pub(crate) fn read(input: &mut impl Read, offset: &mut u64) -> Result<Option<Pay
         read.map(|_| bytes).map_err(|error| bad(&format!("cannot be read: {error}")))
     };
     let length = match take(4)?[..] {
-        [] => return Ok(None),
+        [] => return Ok(Next::Nothing),
+        ref mark if mark == END_MARK => return Ok(Next::EndMark),
         [a, b, c, d] => u32::from_le_bytes([a, b, c, d]) as usize,
         _ => return Err(bad("is cut short")),
     };
@@ -86,12 +100,12 @@ pub(crate) fn read(input: &mut impl Read, offset: &mut u64) -> Result<Option<Pay
     let bytes = take(length + TRAILER_BYTES)?;
     let (payload, trailer) = bytes.split_at_checked(length).ok_or_else(|| bad("is cut short"))?;
     let end_offset = *offset + (4 + length + TRAILER_BYTES) as u64;
-    if Trailer::decode(trailer, end_offset)
-        .is_none_or(|trailer| trailer.payload_crc != crc32fast::hash(payload))
-    {
-        return Err(bad("is cut short or altered"));
-    }
-    let payload = postcard::from_bytes(payload).map_err(|_| bad("cannot be decoded"))?;
+    let trailer = Trailer::decode(trailer, end_offset)
+        .filter(|trailer| trailer.payload_crc == crc32fast::hash(payload))
+        .ok_or_else(|| bad("is cut short or altered"))?;
+    let Payload { header, body, blobs } =
+        postcard::from_bytes(payload).map_err(|_| bad("cannot be decoded"))?;
+    let op = Op::open(header, body).map_err(|_| bad("holds an op that fails its own hash"))?;
     *offset = end_offset;
-    Ok(Some(payload))
+    Ok(Next::Frame(Box::new(Parcel { seq: trailer.seq, op, blobs })))
 }

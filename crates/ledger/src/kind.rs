@@ -65,6 +65,7 @@ pub struct KindDef {
     pub name: &'static str,
     pub scope: Scope,
     pub(crate) project: fn(&View<'_>, &Row, &mut Row) -> Result<Projection>,
+    pub(crate) is_readable: fn(&Row) -> bool,
 }
 
 /// Every kind that this program knows. Records of other kinds are kept, but not indexed.
@@ -72,7 +73,12 @@ pub type Schema = &'static [KindDef];
 
 impl KindDef {
     pub const fn of<T: Kind>() -> Self {
-        Self { name: T::NAME, scope: T::SCOPE, project: project::<T> }
+        Self {
+            name: T::NAME,
+            scope: T::SCOPE,
+            project: project::<T>,
+            is_readable: |row| row.typed_even_if_removed::<T>().is_some(),
+        }
     }
 }
 

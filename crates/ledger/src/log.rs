@@ -67,9 +67,21 @@ impl View<'_> {
 
     /// Usually one or none. Two machines that were sent one request id make two.
     pub fn ops_with_key(&self, key: Id) -> Result<Vec<Op>> {
+        Ok(self.logged_with_key(key)?.into_iter().map(|logged| logged.op).collect())
+    }
+
+    pub(crate) fn logged_with_key(&self, key: Id) -> Result<Vec<LoggedOp>> {
         let mut statement =
             self.connection.prepare_cached("SELECT seq, header, body FROM ops WHERE key = ?")?;
-        statement.query_and_then([key], |row| Ok(LoggedOp::read(row)?.op))?.collect()
+        statement.query_and_then([key], LoggedOp::read)?.collect()
+    }
+
+    /// The op at a place in this store's log. A prune or a salvage renumbers the log, so a cursor
+    /// should hold the op's identity too, and check it with this.
+    pub fn op_at(&self, seq: i64) -> Result<Option<LoggedOp>> {
+        let mut statement =
+            self.connection.prepare_cached("SELECT seq, header, body FROM ops WHERE seq = ?")?;
+        statement.query_and_then([seq], LoggedOp::read)?.next().transpose()
     }
 
     /// The key that starts with `prefix`.

@@ -35,7 +35,7 @@ pub struct FieldWrite {
     pub replaces: Vec<Id>,
 }
 
-/// The part of an op that can hold a secret, and so the part that a purge drops.
+/// The part of an op that can hold a secret, and so the part that a purge blanks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Body {
     /// Keeps the header's hash from confirming a guess at a purged body.
@@ -56,6 +56,23 @@ pub struct Op {
     pub body: Body,
     pub(crate) header_bytes: Vec<u8>,
     pub(crate) body_bytes: Vec<u8>,
+    purged: bool,
+}
+
+/// One field's new value in an op that the ledger itself makes.
+pub(crate) struct Edit {
+    pub kind: String,
+    pub record: Id,
+    pub field: String,
+    pub replaces: Vec<Id>,
+    pub value: Option<String>,
+}
+
+impl Edit {
+    pub fn first(kind: &str, record: Id, field: &str, value: &impl Serialize) -> Result<Self> {
+        let value = Some(serde_json::to_string(value)?);
+        Ok(Self { kind: kind.to_owned(), record, field: field.to_owned(), replaces: Vec::new(), value })
+    }
 }
 
 /// One field's new value in an op.
@@ -69,20 +86,55 @@ impl Op {
     pub(crate) fn seal(mut header: Header, body: Body) -> Result<Self> {
         let body_bytes = postcard::to_stdvec(&body)?;
         header.body_hash = hash(&[&body_bytes]);
-        Ok(Self { header_bytes: postcard::to_stdvec(&header)?, body_bytes, header, body })
+        Ok(Self { header_bytes: postcard::to_stdvec(&header)?, body_bytes, header, body, purged: false })
     }
 
     /// Decodes stored bytes, and checks that the body is the one that the header names.
     pub(crate) fn open(header_bytes: Vec<u8>, body_bytes: Vec<u8>) -> Result<Self> {
         let header: Header = postcard::from_bytes(&header_bytes)?;
-        if header.body_hash != hash(&[&body_bytes]) {
+        let purged = header.body_hash != hash(&[&body_bytes]);
+        if purged
+            && body_bytes.split_last_chunk().is_none_or(|(body, seal)| *seal != purge_seal(&header, body))
+        {
             return Err(Error::damaged(format!("the body of op {} is missing or altered", header.key)));
         }
         let body: Body = postcard::from_bytes(&body_bytes)?;
         if body.values.len() != header.changes.iter().map(|change| change.fields.len()).sum::<usize>() {
             return Err(Error::damaged(format!("op {} has the wrong number of values", header.key)));
         }
-        Ok(Self { header, body, header_bytes, body_bytes })
+        Ok(Self { header, body, header_bytes, body_bytes, purged })
+    }
+
+    /// The same op with a body that a purge has blanked. The salt and the fingerprint go, as they would confirm a guess.
+    pub(crate) fn with_purged_body(&self, body: Body) -> Result<Self> {
+        let body = Body { salt: Id::default(), fingerprint: Id::default(), ..body };
+        let mut body_bytes = postcard::to_stdvec(&body)?;
+        body_bytes.extend(purge_seal(&self.header, &body_bytes));
+        Ok(Self { body, body_bytes, purged: true, ..self.clone() })
+    }
+
+    /// Whether a purge has blanked some of its text.
+    pub fn is_purged(&self) -> bool {
+        self.purged
+    }
+
+    pub fn is_purge(&self) -> bool {
+        self.header.changes.iter().any(|change| change.kind == crate::purge::KIND)
+    }
+
+    /// Whether it lists what this machine pruned. Only a backup carries such an op.
+    pub fn is_tombstone(&self) -> bool {
+        self.header.changes.iter().any(|change| change.kind == crate::prune::KIND)
+    }
+
+    /// The value of an op that writes one of the ledger's own records.
+    pub(crate) fn own_value<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(self.body.values.first()?.as_ref()?).ok()
+    }
+
+    /// The start of its digest. A purge does not change it.
+    pub fn identity(&self) -> Id {
+        Id::from_bytes(digest(&self.header_bytes))
     }
 
     /// Tells apart two ops with one key. It covers the body through the header's hash of it.
@@ -118,4 +170,9 @@ impl Op {
 
 pub(crate) fn digest<const N: usize>(header_bytes: &[u8]) -> [u8; N] {
     hash(&[header_bytes])
+}
+
+/// Ends a purged body, which the header's hash no longer covers, so that damage to it still shows.
+fn purge_seal(header: &Header, body_bytes: &[u8]) -> [u8; 20] {
+    hash(&[b"purged", &header.body_hash, body_bytes])
 }

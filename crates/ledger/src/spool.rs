@@ -35,6 +35,7 @@ impl Spool {
             let mut file = std::fs::File::create_new(&unfinished)?;
             file.write_all(event)?;
             file.sync_data()?;
+            crate::crash_point("spool-written");
             std::fs::rename(&unfinished, &path)
         };
         write().in_store("write", &path)

@@ -8,10 +8,10 @@ use serde_json::{Map, Value};
 use crate::cell::{DERIVED, LiveWrite, REMOVED, Removal};
 use crate::log::{self, Head};
 use crate::record::Row;
-use crate::redact::{redact, redact_json};
+use crate::redact::redact_json;
 use crate::{
-    Author, Body, Change, FieldWrite, Header, Id, Kind, NewBlobs, Op, Record, Request, Result, Scope, Time,
-    View, apply,
+    Author, Body, Change, FieldWrite, Id, Kind, NewBlobs, Op, Record, Request, Result, Scope, Time, View,
+    apply,
 };
 
 /// A request that touches more records than this, such as an import, is stored as several ops in one commit.
@@ -216,20 +216,9 @@ impl<'a> Tx<'a> {
             });
             Change { kind: kind.to_owned(), record, fields: fields.collect() }
         });
-        let Request { verb, author, at, fingerprint, .. } = self.request;
-        let header = Header {
-            key: draft.key,
-            clock: draft.clock,
-            at: *at,
-            scope: draft.scope,
-            actor: redact(&author.actor).into_owned(),
-            session: author.session,
-            verb: (*verb).to_owned(),
-            changes: changes.collect(),
-            body_hash: Default::default(),
-        };
-        let body =
-            Body { salt: Id::random(), fingerprint: *fingerprint, values, blobs: draft.blobs.roots, reply };
+        let header = self.request.header(draft.key, draft.clock, draft.scope, changes.collect());
+        let fingerprint = self.request.fingerprint;
+        let body = Body { salt: Id::random(), fingerprint, values, blobs: draft.blobs.roots, reply };
         log::append(self.view.connection, self.head, &Op::seal(header, body)?)?;
         for (id, packed) in &draft.blobs.packed {
             self.view.insert_blob(*id, self.head.seq, packed)?;

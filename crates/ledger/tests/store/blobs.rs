@@ -3,8 +3,9 @@ use leftoff_ledger::{BlobId, NewBlobs, Outcome, Scope};
 use crate::{Store, note, write};
 
 const TRAILER_BYTES: usize = 28;
+const BUNDLE_END_BYTES: usize = 44;
 
-fn noise(seed: u64, length: usize) -> Vec<u8> {
+pub fn noise(seed: u64, length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];
     fastrand::Rng::with_seed(seed).fill(&mut bytes);
     bytes
@@ -71,13 +72,14 @@ fn a_bundle_with_the_wrong_bytes_for_a_blob_is_refused() {
     let (mut source, mut copy, content) = (Store::new(), Store::new(), noise(3, 500));
     let id = source.keep(&content);
     let mut frame = source.export();
-    let (end, trailer) = (frame.len(), frame.len() - TRAILER_BYTES);
+    let end = frame.len() - BUNDLE_END_BYTES;
+    let trailer = end - TRAILER_BYTES;
     frame[trailer - 10] ^= 1;
     // As a sender whose own copy had gone bad would checksum it.
-    let payload_crc = crc32fast::hash(&frame[4..trailer]);
+    let payload_crc = crc32fast::hash(&frame[8 + 4..trailer]);
     frame[end - 8..end - 4].copy_from_slice(&payload_crc.to_le_bytes());
     let trailer_crc = crc32fast::hash(&[&frame[trailer..end - 4], &(end as u64).to_le_bytes()].concat());
-    frame[end - 4..].copy_from_slice(&trailer_crc.to_le_bytes());
+    frame[end - 4..end].copy_from_slice(&trailer_crc.to_le_bytes());
 
     assert_eq!(copy.ingest(&frame).unwrap_err().message, format!("blob {id} fails its own hash"));
     copy.keep(&content);
@@ -88,7 +90,7 @@ fn a_bundle_with_the_wrong_bytes_for_a_blob_is_refused() {
 fn a_large_blob_that_a_mirror_only_names_can_be_stored_again() {
     let (mut source, mut copy, content) = (Store::new(), Store::new(), noise(4, 2 << 20));
     let id = source.keep(&content);
-    copy.ingest(&source.mirror()).unwrap();
+    copy.ingest_mirror(&source.mirror());
     assert_eq!(copy.blob(id).unwrap_err().outcome(), Outcome::RecoveryRequired);
     copy.keep(&content);
     assert!(copy.blob(id).unwrap() == content);

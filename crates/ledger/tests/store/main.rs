@@ -2,6 +2,7 @@
 
 mod blobs;
 mod merging;
+mod purging;
 mod regenerating;
 
 use std::path::Path;
@@ -94,6 +95,22 @@ impl Store {
 
     fn ingest(&mut self, bytes: &[u8]) -> Result<u64> {
         self.ledger.write(|batch| bundle::ingest(batch, bytes))
+    }
+
+    fn regenerate(&mut self) {
+        self.ledger.regenerate(&Default::default(), |_| Ok(())).unwrap();
+    }
+
+    /// Takes in whatever can be read of a mirror, and returns how many ops were new.
+    fn ingest_mirror(&mut self, bytes: &[u8]) -> usize {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        let frames = leftoff_ledger::Frames::open(file.path()).unwrap();
+        let take_all = |batch: &mut leftoff_ledger::Batch<'_>| {
+            let mut intake = leftoff_ledger::Intake::new(batch.view())?;
+            frames.map(|parcel| intake.take(batch, parcel).map(usize::from)).sum()
+        };
+        self.ledger.write(take_all).unwrap()
     }
 
     fn dump(&self) -> Vec<String> {

@@ -10,30 +10,27 @@ fn two_stores_with_one_note() -> (Store, Store, Id) {
 }
 
 #[test]
-fn a_mirror_is_a_bundle_and_old_ops_change_nothing() {
+fn a_mirror_holds_the_log_and_old_ops_change_nothing() {
     let (mut source, mut copy) = (Store::new(), Store::new());
     let id = source.add("old");
     let stale = source.export();
     source.edit(id, |note| note.title = "new".into());
-    assert_eq!(copy.ingest(&source.mirror()).unwrap(), 2);
+    assert_eq!(copy.ingest_mirror(&source.mirror()), 2);
     assert_eq!(copy.ingest(&stale).unwrap(), 0);
     assert_eq!(copy.titles(), ["new"]);
 }
 
 #[test]
-fn a_bundle_that_is_cut_inside_a_frame_or_altered_anywhere_adds_nothing() {
+fn a_bundle_that_is_cut_or_altered_anywhere_adds_nothing() {
     let (mut source, mut copy) = (Store::new(), Store::new());
     source.add("one");
-    let first_frame_end = source.export().len();
     source.add("two");
     let whole = source.export();
     for at in 0..whole.len() {
         let mut altered = whole.clone();
         altered[at] ^= 0x10;
         assert_eq!(copy.ingest(&altered).unwrap_err().code, codes::BAD_BUNDLE, "altered at {at}");
-        if at != 0 && at != first_frame_end {
-            assert_eq!(copy.ingest(&whole[..at]).unwrap_err().code, codes::BAD_BUNDLE, "cut at {at}");
-        }
+        assert_eq!(copy.ingest(&whole[..at]).unwrap_err().code, codes::BAD_BUNDLE, "cut at {at}");
     }
     assert!(copy.dump().is_empty());
 }
@@ -93,7 +90,7 @@ fn a_store_passes_on_kinds_that_it_does_not_know() {
     let (mut source, mut older, mut copy) = (Store::new(), Store::knowing(&[]), Store::new());
     source.add("kept");
     older.ingest(&source.export()).unwrap();
-    older.ledger.regenerate(|_| true).unwrap();
+    older.regenerate();
     copy.ingest(&older.export()).unwrap();
     assert_eq!(copy.titles(), ["kept"]);
 }
@@ -111,4 +108,23 @@ fn one_request_from_two_stores_counts_once() {
     assert!(here.get(id).unwrap().conflicts.is_empty());
     assert_eq!(send(&mut there, "a").unwrap().outcome, Outcome::AlreadyApplied);
     assert_eq!(send(&mut there, "b").unwrap_err().code, codes::REQUEST_REUSED);
+}
+
+#[test]
+fn every_whole_frame_of_a_damaged_mirror_is_read() {
+    let (mut source, mut ends) = (Store::new(), vec![0]);
+    for title in ["a", "b", "c", "d"] {
+        source.add(title);
+        ends.push(source.mirror().len());
+    }
+    let (whole, path) = (source.mirror(), source.dir.path().join("damaged"));
+    for start in 0..whole.len() - 40 {
+        let mut damaged = whole.clone();
+        damaged[start..start + 40].iter_mut().for_each(|byte| *byte ^= 0x55);
+        std::fs::write(&path, damaged).unwrap();
+        let read: Vec<_> =
+            leftoff_ledger::Frames::open(&path).unwrap().map(|parcel| parcel.seq as usize).collect();
+        let untouched = (1..=4).filter(|&seq| ends[seq] <= start || ends[seq - 1] >= start + 40);
+        assert_eq!(read, untouched.collect::<Vec<_>>(), "damaged from {start}");
+    }
 }
