@@ -56,8 +56,8 @@ pub fn run(Arguments { id, format, depth, limit }: Arguments, context: &mut Cont
 fn remark(graph: &Graph, context: &Context) {
     if graph.truncated {
         context.output.note(&format!(
-            "That is {} nodes, and there are more: raise --limit, or start from a node.",
-            graph.nodes.len()
+            "That is {}, and there are more: raise --limit or --depth.",
+            leftoff_work::text::count(graph.nodes.len(), "node")
         ));
     }
 }

@@ -1,6 +1,6 @@
 //! Nodes in words, for the commands that share them.
 
-use leftoff_work::graph::{NodeKind, NodeSummary, Status};
+use leftoff_work::graph::{NodeKind, NodeSummary, Status, WAITING_COUNTED_MAX};
 use leftoff_work::task::Attempt;
 use leftoff_work::{Named, text};
 
@@ -36,7 +36,13 @@ pub fn indented_row(table: &mut Table, node: &NodeSummary, depth: usize, lead: &
     let waits = node.waiting_for > 0 && matches!(node.status, Status::Open | Status::Stale);
     let notes = [
         node.holder.as_ref().map(|holder| format!("claimed by {holder}")),
-        waits.then(|| format!("waits for {}", node.waiting_for)),
+        waits.then(|| {
+            format!(
+                "waits for {}{}",
+                node.waiting_for,
+                if node.waiting_for >= WAITING_COUNTED_MAX { "+" } else { "" }
+            )
+        }),
         (node.kind == NodeKind::Decision && !node.confirmed).then(|| "unconfirmed".to_owned()),
         (!node.conflicts.is_empty()).then(|| "CONFLICT".to_owned()),
     ];

@@ -7,6 +7,7 @@ use leftoff_work::graph::walk::{Direction, Step, Walk};
 
 use super::nodes;
 use crate::context::Context;
+use crate::output::DIM;
 use crate::table::Table;
 
 #[derive(clap::Args)]
@@ -50,6 +51,7 @@ fn tree(walk: &Walk) -> String {
             if step.outgoing { format!("{} → ", link.name()) } else { format!("← {} ", link.name()) }
         });
         nodes::indented_row(table.row(), &step.node, step.depth, &link.unwrap_or_default());
+        step.why.iter().for_each(|why| _ = table.below(why, DIM));
         pending.extend(below.remove(&Some(step.node.id)).unwrap_or_default());
     }
     table.to_string()

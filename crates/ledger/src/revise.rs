@@ -42,8 +42,14 @@ impl Tx<'_> {
             let written = ours(op, field).or((created || field == REMOVED).then_some(None));
             if written.is_some_and(|written| cell.live.iter().any(|live| live.value != written)) {
                 let later = cell.live.last().map(|live| live.key.short()).unwrap_or_default();
+                let hint = match self.is_by_same_verb(Some(cell))? {
+                    true => {
+                        format!("That was an undo, so this one may be undone already: leftoff log {later}")
+                    }
+                    false => format!("Look at it with `leftoff log {later}`, and undo it first."),
+                };
                 return Err(refuse(format!("op {later} has since changed {} {}", kind.name, row.id.short()))
-                    .hint(format!("Look at it with `leftoff log {later}`, and undo it first.")));
+                    .hint(hint));
             }
         }
         let unremoved = ours(op, REMOVED) == Some(None);

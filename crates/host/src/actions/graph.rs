@@ -167,8 +167,12 @@ impl Workspace {
         if_version: Option<&str>,
         request_id: Option<String>,
     ) -> Result<Answer<NodeSummary>> {
-        self.write(Write { verb: "remove", request_id, fields: &(id, if_version) }, |_, tx| {
-            edit::remove(tx, id, if_version)
+        self.write(Write { verb: "remove", request_id, fields: &(id, if_version) }, |workspace, tx| {
+            let removed = edit::remove(tx, id, if_version)?;
+            if workspace.is_agent() {
+                edit::disown_above(tx, removed.id)?;
+            }
+            Ok(removed)
         })
     }
 
@@ -184,9 +188,16 @@ impl Workspace {
         why: Option<&str>,
         request_id: Option<String>,
     ) -> Result<Answer<Record<Link>>> {
-        self.write(Write { verb: "link", request_id, fields: &(from, to, link_type, why) }, |_, tx| {
-            edit::link(tx, from, to, link_type, why)
-        })
+        self.write(
+            Write { verb: "link", request_id, fields: &(from, to, link_type, why) },
+            |workspace, tx| {
+                let link = edit::link(tx, from, to, link_type, why)?;
+                if workspace.is_agent() {
+                    edit::disown_through(tx, &link)?;
+                }
+                Ok(link)
+            },
+        )
     }
 
     pub fn unlink(
@@ -196,8 +207,12 @@ impl Workspace {
         link_type: Option<LinkType>,
         request_id: Option<String>,
     ) -> Result<Answer<Vec<Record<Link>>>> {
-        self.write(Write { verb: "unlink", request_id, fields: &(from, to, link_type) }, |_, tx| {
-            edit::unlink(tx, from, to, link_type)
+        self.write(Write { verb: "unlink", request_id, fields: &(from, to, link_type) }, |workspace, tx| {
+            let links = edit::unlink(tx, from, to, link_type)?;
+            if workspace.is_agent() {
+                links.iter().try_for_each(|link| edit::disown_through(tx, link))?;
+            }
+            Ok(links)
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use leftoff_ledger::{Id, Result};
+use leftoff_ledger::{Id, Result, Time};
 use serde_json::Value;
 
 use super::bad;
@@ -52,15 +52,18 @@ pub(super) fn parse(document: Value) -> Result<Graph> {
             ));
         }
         fields.0.remove("id");
-        let deleted = fields.text("deleted_at").is_some();
+        // deciduous points a borrow from its source to the borrower.
+        let (from, to) = if link_type == LinkType::TookFrom { (to, from) } else { (from, to) };
+        let (deleted, deleted_at) = deletion(&mut fields);
         let link = Link {
             why: fields.text("rationale"),
-            at: fields.time("created_at"),
+            at: fields.time("created_at").max(deleted_at),
             extra: fields.rest(),
             ..Link::new(from, link_type, to)
         };
         graph.links.push(Edge { link, names: (from_name, to_name), deleted });
     }
+    label_by_theme(&mut graph, &mut document, &numbered)?;
     document.0.retain(|name, value| {
         name != "version"
             && !value.as_array().is_some_and(Vec::is_empty)
@@ -72,6 +75,37 @@ pub(super) fn parse(document: Value) -> Result<Graph> {
     Ok(graph)
 }
 
+/// Whether the record is a tombstone, and since when.
+fn deletion(fields: &mut Fields) -> (bool, Option<Time>) {
+    let at = fields.time("deleted_at");
+    (at.is_some() || fields.text("deleted_at").is_some(), at)
+}
+
+/// Each theme that a node is tagged with becomes a label.
+fn label_by_theme(graph: &mut Graph, document: &mut Fields, numbered: &HashMap<String, Id>) -> Result<()> {
+    let mut names = HashMap::new();
+    for (key, theme) in document.members("themes") {
+        let mut theme = Fields::of(theme, || format!("theme {key}"))?;
+        let name = theme.text("name").filter(|_| !deletion(&mut theme).0);
+        names.extend(["id", "change_id"].into_iter().filter_map(|field| theme.text(field).zip(name.clone())));
+    }
+    let mut labels = HashMap::<Id, Vec<String>>::new();
+    for (key, tag) in document.members("tags").into_iter().chain(document.members("node_themes")) {
+        let mut tag = Fields::of(tag, || format!("tag {key}"))?;
+        let by_number = tag.text("node_id").and_then(|number| numbered.get(&number).copied());
+        let node = by_number.or(tag.text("node_change_id").as_deref().map(id_of));
+        let name = tag.text("theme_id").or(tag.text("theme_change_id")).and_then(|theme| names.get(&theme));
+        if let Some((node, name)) = node.zip(name).filter(|_| !deletion(&mut tag).0) {
+            labels.entry(node).or_default().push(name.clone());
+        }
+    }
+    graph
+        .nodes
+        .iter_mut()
+        .for_each(|entry| entry.labels = labels.get(&entry.id).cloned().unwrap_or_default());
+    Ok(())
+}
+
 fn entry(
     graph: &mut Graph,
     key: &str,
@@ -80,7 +114,7 @@ fn entry(
     mut fields: Fields,
 ) -> Result<Entry> {
     let name = number.clone().or(change_id.clone()).unwrap_or_else(|| key.to_owned());
-    let deleted = fields.text("deleted_at").is_some();
+    let (deleted, deleted_at) = deletion(&mut fields);
     let title = fields.text("title").or(deleted.then(String::new));
     let title =
         title.ok_or_else(|| bad(format!("node {name} has no title")).hint("Give it one, or remove it."))?;
@@ -102,7 +136,7 @@ fn entry(
     (entry.body, entry.status, entry.deleted) =
         (fields.text("description"), status.unwrap_or(Status::Pending), deleted);
     (entry.created_at, entry.imported.updated_at, entry.actor) =
-        (created_at, fields.time("updated_at"), fields.text("author"));
+        (created_at, fields.time("updated_at").max(deleted_at), fields.text("author"));
     let in_text = fields.take("metadata_json", |text| serde_json::from_str(text.as_str()?).ok());
     if let Some(mut metadata) =
         in_text.or_else(|| fields.take("metadata", |object| object.as_object().cloned())).map(Fields)

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use leftoff_ledger::{Id, Kind, Merged, Record, Result, Time, Tx};
 
 use super::Report;
+use super::native::Source;
 use crate::checkpoint::CodeState;
 use crate::graph::edit::TITLE_BYTES_MAX;
 use crate::graph::{Imported, Label, Link, LinkType, Made, Node, NodeKind, Note, Status};
@@ -128,21 +129,29 @@ impl Graph {
     /// Of two records with one id, the one that was updated last stands.
     fn distinct(&self, report: &mut Report) -> Vec<&Entry> {
         let (mut entries, mut places) = (Vec::<&Entry>::new(), HashMap::new());
+        let mut twice = Vec::new();
         for entry in &self.nodes {
             let place = *places.entry(entry.id).or_insert(entries.len());
             let Some(earlier) = entries.get_mut(place) else {
                 entries.push(entry);
                 continue;
             };
-            report.warn(format!(
-                "{} stands twice; the version that was updated last is taken",
-                entry.imported.aliases.first().unwrap_or(&entry.title)
-            ));
+            twice.push(entry.imported.aliases.first().unwrap_or(&entry.title).clone());
             if entry.imported.updated_at >= earlier.imported.updated_at {
                 *earlier = entry;
             }
         }
+        report.warn_of("these stand twice, and the version that was updated last is taken", &twice);
         entries
+    }
+
+    /// What tells one tracker's files from another's, which is its first node, and the last time in the file.
+    fn version(&self) -> Option<(Id, Time)> {
+        let first =
+            self.nodes.iter().min_by_key(|entry| (entry.created_at.is_none(), entry.created_at, entry.id))?;
+        let times = self.nodes.iter().flat_map(|entry| [entry.created_at, entry.imported.updated_at]);
+        let latest = times.chain(self.links.iter().map(|edge| edge.link.at)).max()??;
+        Some((first.id, latest))
     }
 
     /// Each node's depth among the dependencies. Those in or behind a cycle have none.
@@ -184,22 +193,42 @@ impl Graph {
             .filter(|entry| !ranks.contains_key(&entry.id))
             .filter_map(|entry| entry.imported.aliases.first().cloned())
             .collect();
-        if !in_cycles.is_empty() {
-            report.warn(format!("these are in or behind a cycle of dependencies, which is kept (`leftoff unlink` breaks it): {}", text::some_of(&in_cycles, in_cycles.len(), 10)));
-        }
+        report.warn_of(
+            "these are in or behind a cycle of dependencies, which is kept (`leftoff unlink` breaks it)",
+            &in_cycles,
+        );
         // Prerequisites first, and links before nodes, so that each node's cache is worked out once.
         entries.sort_by_key(|entry| ranks.get(&entry.id).copied().unwrap_or(i64::MAX));
 
+        let version = self.version();
+        let is_older = version.map_or(Ok(false), |(origin, at)| Source::has_newer(tx, origin, at))?;
+        if is_older {
+            report.warn(
+                "a newer version of this file was imported before, so this one takes nothing back".to_owned(),
+            );
+        } else if let Some((origin, at)) = version {
+            Source::record(tx, origin, at)?;
+        }
         let (mut known, mut outdated) = (HashMap::<Id, Record<Node>>::new(), HashSet::new());
         for entry in &entries {
             let Some(old) = tx.get_even_if_removed::<Node>(entry.id)? else { continue };
-            if old.imported.as_ref().is_some_and(|old| old.updated_at > entry.imported.updated_at) {
+            // A deletion leaves no time on the node, so only the file's age can tell that it came later.
+            let would_revive = is_older && !entry.deleted && tx.get::<Node>(entry.id)?.is_none();
+            if would_revive
+                || old.imported.as_ref().is_some_and(|old| old.updated_at > entry.imported.updated_at)
+            {
                 outdated.insert(entry.id);
             }
             known.insert(entry.id, old);
         }
         let live: HashSet<Id> = entries.iter().filter(|entry| !entry.deleted).map(|entry| entry.id).collect();
-        let links = self.import_links(tx, &mut report, &live, &outdated, lane)?;
+        // What a newer file said of a link stands, even if it said so by leaving the link out.
+        let is_settled = |link: &Link| {
+            (is_older || outdated.contains(&link.to))
+                && known.contains_key(&link.from)
+                && known.contains_key(&link.to)
+        };
+        let links = self.import_links(tx, &mut report, &live, is_settled, lane)?;
 
         for entry in entries {
             let old = known.get(&entry.id);
@@ -208,7 +237,7 @@ impl Graph {
                 true => tx.merge_removal::<Node>(entry.id)?,
                 false => {
                     import_annotations(tx, &mut report, entry, old)?;
-                    if old.is_some() {
+                    if old.is_some() && !is_older {
                         drop_missing_links(tx, &mut report, entry.id, &links, &live)?;
                     }
                     let (lane, at) = old.map_or((lane, tx.now()), |old| (old.lane_id, old.made.at));
@@ -231,10 +260,10 @@ impl Graph {
         tx: &mut Tx<'_>,
         report: &mut Report,
         live: &HashSet<Id>,
-        outdated: &HashSet<Id>,
+        is_settled: impl Fn(&Link) -> bool,
         lane: Id,
     ) -> Result<HashSet<Id>> {
-        let mut links = BTreeMap::new();
+        let (mut links, mut twice) = (BTreeMap::new(), Vec::new());
         for edge in &self.links {
             let (from, to) = &edge.names;
             for (end, name) in [(edge.link.from, from), (edge.link.to, to)] {
@@ -243,19 +272,19 @@ impl Graph {
                         .warn(format!("the link from {from} to {to} is kept, but {name} is not in the file"));
                 }
             }
-            if links.insert(edge.link.id(), edge).is_some() {
-                report.warn(format!("the link from {from} to {to} stands twice, and is kept once"));
-            }
+            twice.extend(links.insert(edge.link.id(), edge).map(|_| format!("{from} to {to}")));
         }
+        report.warn_of("these links stand twice, and are kept once", &twice);
         for (id, edge) in &links {
             let mut link = edge.link.clone();
             if link.link_type == LinkType::TookFrom {
                 link.lane_id = tx.get::<Link>(*id)?.and_then(|old| old.lane_id).or(Some(lane));
             }
             let merged = match edge.deleted {
-                _ if outdated.contains(&link.to) && tx.get_even_if_removed::<Link>(*id)?.is_some() => {
-                    Merged::Unchanged
-                }
+                _ if is_settled(&link) => match tx.get::<Link>(*id)?.is_none() == edge.deleted {
+                    true => Merged::Unchanged,
+                    false => Merged::KeptOurs,
+                },
                 true => tx.merge_removal::<Link>(*id)?,
                 false => tx.merge(*id, &link)?,
             };

@@ -70,6 +70,14 @@ impl Report {
             self.more_warnings += 1
         }
     }
+
+    /// One warning for all of `names`, if there are any. It is never crowded out by the single ones.
+    fn warn_of(&mut self, what: &str, names: &[String]) {
+        if !names.is_empty() {
+            let names = crate::text::some_of(names, names.len(), 10);
+            self.warnings.push(crate::text::line(&format!("{what}: {names}"), 1000));
+        }
+    }
 }
 
 fn bad(what: impl std::fmt::Display) -> Error {
@@ -101,7 +109,7 @@ pub fn parse(text: &str) -> Result<Parsed> {
     };
     let (line, first) =
         values.next().ok_or_else(|| bad("the file is empty").hint("Check that it is the right file."))??;
-    let has = |field: &str| first.get(field).is_some();
+    let has = |field: &str| first.get(field).is_some() && !beads::is_record(&first);
     let whole = if has("nodes") {
         Some(deciduous::parse as fn(Value) -> Result<foreign::Graph>)
     } else {

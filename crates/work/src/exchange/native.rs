@@ -42,7 +42,7 @@ struct Line<T> {
     base64: Option<String>,
 }
 
-/// The newest export of a project that was imported here. An older one only adds what is missing.
+/// The newest version of a file that was imported here. An older one only adds what is missing.
 #[derive(Serialize, Deserialize)]
 pub struct Source {
     at: Time,
@@ -51,6 +51,16 @@ pub struct Source {
 impl Kind for Source {
     const NAME: &'static str = "source";
     const SCOPE: Scope = Scope::Local;
+}
+
+impl Source {
+    pub(super) fn has_newer(view: &View<'_>, origin: Id, at: Time) -> Result<bool> {
+        Ok(view.get::<Self>(origin.child(Self::NAME))?.is_some_and(|newest| newest.at > at))
+    }
+
+    pub(super) fn record(tx: &mut Tx<'_>, origin: Id, at: Time) -> Result<()> {
+        tx.put(origin.child(Self::NAME), &Self { at })
+    }
 }
 
 /// What export and import do with one kind.
@@ -195,8 +205,7 @@ impl Export {
 
     pub(super) fn import(&self, tx: &mut Tx<'_>, blobs: NewBlobs) -> Result<Report> {
         let mut report = Report { format: "leftoff".to_owned(), ..Report::default() };
-        let source = self.header.project.child(Source::NAME);
-        let is_older = tx.get::<Source>(source)?.is_some_and(|newest| newest.at > self.header.at);
+        let is_older = Source::has_newer(tx, self.header.project, self.header.at)?;
         let mut blobs = Some(blobs);
         for (number, line, content) in &self.lines {
             let Some(handler) = HANDLERS.iter().find(|handler| handler.name == line.record) else {
@@ -228,7 +237,7 @@ impl Export {
                     .to_owned(),
             );
         } else if report.records.values().any(|counts| counts.added + counts.updated > 0) {
-            tx.put(source, &Source { at: self.header.at })?;
+            Source::record(tx, self.header.project, self.header.at)?;
         }
         Ok(report)
     }

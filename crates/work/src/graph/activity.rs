@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Attachment, Label, Link, Node, Note};
 use crate::checkpoint::Checkpoint;
+use crate::exchange::Report;
 use crate::lane::{Lane, LaneNames, OnLane};
 use crate::session::{self, Run, Session, SessionSummary, Status};
 use crate::{Machine, Named, text};
@@ -81,8 +82,16 @@ fn deed(view: &View<'_>, op: Op) -> Result<Option<(Id, Deed)>> {
             break;
         }
     }
+    let is_import = header.verb == crate::exchange::VERB;
+    let report =
+        op.body.reply.filter(|_| is_import).and_then(|reply| serde_json::from_str::<Report>(&reply).ok());
+    if let Some((subject, report)) = subjects.last_mut().zip(report) {
+        (subject.kind, subject.title) =
+            ("file", format!("{} from {}", text::count(report.nodes, "node"), report.format));
+    }
     // A lane or a session that a write brought into being on the way is not a deed of that verb.
     let verb = match SUBJECTS[best] {
+        _ if is_import => header.verb,
         Session::NAME => "session start".to_owned(),
         Lane::NAME if !header.verb.starts_with("lane") => return Ok(None),
         _ => header.verb,

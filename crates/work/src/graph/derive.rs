@@ -1,8 +1,42 @@
 //! What is cached on a node: supersession, readiness, staleness and labels.
+//!
+//! Each dependency caches how its prerequisite stands. So a task with thousands of them reads only
+//! the few that matter when one changes.
 
-use leftoff_ledger::{Id, Record, Result, View};
+use leftoff_ledger::{Id, Kind, Record, Result, View};
+use serde::{Deserialize, Serialize};
 
 use super::{Derived, Label, Link, LinkType, Node, Status};
+use crate::is_default;
+use crate::task::Epoch;
+
+pub const WAITING_COUNTED_MAX: usize = 100;
+
+/// All that a dependant's cache reads of a prerequisite. A new title, say, refreshes nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Standing {
+    #[serde(skip_serializing_if = "is_default")]
+    pub unfinished: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<Epoch>,
+    /// The reopened task that made it stale, and its own rank.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stale: Option<(Id, i64)>,
+}
+
+impl Standing {
+    /// A node that is not here holds nothing up.
+    pub(super) fn of(node: Option<&Record<Node>>) -> Self {
+        let Some(node) = node else { return Self::default() };
+        let progress = node.progress.as_ref();
+        Self {
+            unfinished: !node.is_finished(),
+            epoch: progress.and_then(|progress| progress.epoch),
+            stale: node.derived.stale_from.zip(progress.map(|progress| progress.rank)),
+        }
+    }
+}
 
 pub(super) fn derive(view: &View<'_>, node: &Record<Node>) -> Result<Derived> {
     let labels = view.pick(Label::on(node.id).ascending(), usize::MAX, |label: Record<Label>| {
@@ -11,27 +45,30 @@ pub(super) fn derive(view: &View<'_>, node: &Record<Node>) -> Result<Derived> {
     let mut derived = Derived { labels, ..Derived::default() };
     if !node.is_task() {
         for successor in Link::sources(view, node.id, LinkType::Supersedes, usize::MAX)? {
-            derived.superseded_by =
-                derived.superseded_by.or(view.get::<Node>(successor)?.map(|successor| successor.id));
+            if view.get::<Node>(successor)?.is_some() {
+                derived.superseded_by = Some(successor);
+                break;
+            }
         }
         return Ok(derived);
     }
-    let prerequisites = Link::prerequisites(view, node.id)?;
-    derived.waiting_for =
-        prerequisites.iter().filter(|(prerequisite, _)| !prerequisite.is_finished()).count();
+    let mut awaited = view.ids(Link::holding_up(node.id).ascending(), WAITING_COUNTED_MAX)?;
+    awaited.dedup();
+    derived.waiting_for = awaited.len();
     let begun =
         node.progress.as_ref().filter(|progress| matches!(progress.state, Status::InProgress | Status::Done));
-    derived.stale_from = begun.and_then(|progress| {
-        prerequisites.iter().find_map(|(prerequisite, link)| {
-            let theirs = prerequisite.progress.as_ref()?;
-            let unseen = theirs
-                .epoch
-                .filter(|epoch| link.epoch != Some(epoch.id) && !progress.basis.contains(&epoch.id));
+    if let Some(progress) = begun {
+        let cause = |link: Record<Link>| {
+            let Some((prerequisite, _)) = link.dependency() else { return Ok(None) };
+            let Standing { epoch, stale, .. } = link.derived;
+            let unseen =
+                epoch.filter(|epoch| link.epoch != Some(epoch.id) && !progress.basis.contains(&epoch.id));
             // Staleness only passes upwards in rank, so a cycle that a merge made cannot keep itself stale.
-            let is_below = (theirs.rank, prerequisite.id) < (progress.rank, node.id);
-            unseen.map(|epoch| epoch.reopened).or(prerequisite.derived.stale_from.filter(|_| is_below))
-        })
-    });
+            let passed = stale.filter(|(_, rank)| (*rank, prerequisite) < (progress.rank, node.id));
+            Ok(unseen.map(|epoch| epoch.reopened).or(passed.map(|(from, _)| from)))
+        };
+        derived.stale_from = view.pick(Link::disturbing(node.id).ascending(), 1, cause)?.pop();
+    }
     Ok(derived)
 }
 
@@ -39,17 +76,19 @@ pub(super) fn dependents(
     view: &View<'_>,
     old: Option<&Record<Node>>,
     new: Option<&Record<Node>>,
-) -> Result<Vec<Id>> {
+) -> Result<Vec<(&'static str, Id)>> {
     let Some(id) = old.or(new).map(|node| node.id) else { return Ok(Vec::new()) };
-    // All that a dependant's cache reads of this node. A new title, say, refreshes nothing.
-    let seen = |node: &Record<Node>| {
-        let progress = node.progress.as_ref();
-        let stale = node.derived.stale_from.map(|from| (from, progress.map(|progress| progress.rank)));
-        (node.is_finished(), progress.and_then(|progress| progress.epoch), stale)
-    };
-    let mut ids = if old.map(seen) == new.map(seen) { Vec::new() } else { Link::dependants(view, id)? };
-    if old.is_some() != new.is_some() {
-        ids.extend(Link::targets(view, id, LinkType::Supersedes, usize::MAX)?);
+    let mut found = Vec::new();
+    if Standing::of(old) != Standing::of(new) {
+        let blocked = Link::targets(view, id, LinkType::Blocks, usize::MAX)?;
+        let requiring = Link::sources(view, id, LinkType::Requires, usize::MAX)?;
+        let links = (blocked.into_iter().map(|to| Link::new(id, LinkType::Blocks, to)))
+            .chain(requiring.into_iter().map(|from| Link::new(from, LinkType::Requires, id)));
+        found.extend(links.map(|link| (Link::NAME, link.id())));
     }
-    Ok(ids)
+    if old.is_some() != new.is_some() {
+        let superseded = Link::targets(view, id, LinkType::Supersedes, usize::MAX)?;
+        found.extend(superseded.into_iter().map(|id| (Node::NAME, id)));
+    }
+    Ok(found)
 }

@@ -4,13 +4,14 @@ use leftoff_ledger::{Id, Record, Result, Tx, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Confirmation, Label, Link, LinkType, Made, Node, NodeKind, NodeSummary, Note, Status, find};
+use super::{
+    Confirmation, Label, Link, LinkType, Made, Node, NodeKind, NodeSummary, Note, Status, cycle, find,
+};
 use crate::checkpoint::CodeState;
 use crate::lane::LaneNames;
 use crate::{Named, codes, task, text};
 
 pub const TITLE_BYTES_MAX: usize = 2000;
-const CYCLE_SHOWN_MAX: usize = 12;
 
 /// What is filled in for a new node.
 pub struct Setting {
@@ -104,7 +105,7 @@ fn title(what: &str, title: &str) -> Result<String> {
     Ok(title)
 }
 
-fn check_status(kind: NodeKind, status: Status) -> Result<()> {
+pub(super) fn check_status(kind: NodeKind, status: Status) -> Result<()> {
     let is_task = kind == NodeKind::Task;
     if status.is_for_tasks() == is_task {
         return Ok(());
@@ -122,7 +123,7 @@ fn check_status(kind: NodeKind, status: Status) -> Result<()> {
 fn check_priority(kind: NodeKind, priority: u8) -> Result<u8> {
     if kind != NodeKind::Task || priority > Node::PRIORITY_MAX {
         return Err(codes::BAD_INPUT
-            .error(format!("a {} cannot have priority {priority}", kind.name()))
+            .error(format!("{} cannot have priority {priority}", kind.with_article()))
             .hint(format!("Only tasks have a priority, from 0 (most urgent) to {}.", Node::PRIORITY_MAX)));
     }
     Ok(priority)
@@ -242,10 +243,9 @@ pub fn edit(tx: &mut Tx<'_>, edit: &Edit, caller: &task::Caller<'_>) -> Result<N
     if edit.body.is_some() {
         node.body = text::field("body", edit.body.as_deref())?;
     }
-    // A person stood behind the old words, and not behind what an agent has made of them.
-    if caller.is_agent && node.kind == NodeKind::Decision && words != (node.title.clone(), node.body.clone())
-    {
-        (node.confirmed, node.made.by_agent) = (None, true);
+    if caller.is_agent && words != (node.title.clone(), node.body.clone()) {
+        disown(&mut node);
+        disown_above(tx, node.id)?;
     }
     node.priority =
         edit.priority.map(|priority| check_priority(node.kind, priority)).transpose()?.or(node.priority);
@@ -266,6 +266,9 @@ pub fn edit(tx: &mut Tx<'_>, edit: &Edit, caller: &task::Caller<'_>) -> Result<N
             )));
     }
     tx.put(node.id, &node.value)?;
+    if edit.parent.is_some() {
+        cycle::check_parent(tx, node.id)?;
+    }
     given
         .into_iter()
         .filter(|(_, given)| *given)
@@ -288,10 +291,6 @@ fn reparent(tx: &mut Tx<'_>, node: &Record<Node>, parent: &str) -> Result<Option
             .hint("Join other nodes with `leftoff link FROM TO`."));
     }
     let parent = (!parent.is_empty()).then(|| find(tx, parent)).transpose()?.map(|parent| parent.id);
-    if let Some(parent) = parent {
-        let above = |id: Id| Ok(tx.get::<Node>(id)?.and_then(|node| node.parent).into_iter().collect());
-        Link::path(tx, parent, node.id, above)?.map_or(Ok(()), |path| Err(cycle(tx, path, "is part of")))?;
-    }
     if let Some(old) = node.parent.filter(|old| Some(*old) != parent) {
         tx.get::<Link>(Link::new(old, LinkType::LeadsTo, node.id).id())?
             .into_iter()
@@ -303,39 +302,47 @@ fn reparent(tx: &mut Tx<'_>, node: &Record<Node>, parent: &str) -> Result<Option
     Ok(parent)
 }
 
-fn cycle(view: &View<'_>, mut path: Vec<Id>, relation: &str) -> leftoff_ledger::Error {
-    path.extend(path.first().copied());
-    let mention = |id: &Id| {
-        view.get::<Node>(*id).ok().flatten().map_or_else(|| id.short(), |node| Node::mention(&node))
-    };
-    let mut shown: Vec<String> = path.iter().take(CYCLE_SHOWN_MAX).map(mention).collect();
-    shown.extend((path.len() > CYCLE_SHOWN_MAX).then(|| format!("… ({} in all)", path.len() - 1)));
-    codes::CYCLE
-        .error(format!("that would make a cycle: {}", shown.join(&format!(" {relation} "))))
-        .hint("Remove one of those links first, with `leftoff unlink FROM TO`.")
-        .data(serde_json::json!({ "cycle": path }))
+/// A task is not superseded by a link: it would go on being handed out.
+fn check_supersedable(old: &Record<Node>) -> Result<()> {
+    if old.is_task() && !old.is_finished() {
+        return Err(codes::TASK_STATE
+            .error(format!(
+                "task {} is {}, and would still be handed out",
+                Node::mention(old),
+                old.shown_status().name()
+            ))
+            .hint(format!("Drop it first: leftoff edit {} --status dropped", old.id.short())));
+    }
+    Ok(())
 }
 
-/// Refuses a link that would leave work waiting for itself, or a node superseded by itself.
-pub(super) fn check_acyclic(view: &View<'_>, link: &Link) -> Result<()> {
-    let (found, relation) = match link.dependency() {
-        Some((prerequisite, dependant)) => {
-            (Link::path(view, dependant, prerequisite, |id| Link::dependants(view, id))?, "blocks")
-        }
-        None if link.link_type == LinkType::Supersedes => (
-            Link::path(view, link.to, link.from, |id| {
-                Link::targets(view, id, LinkType::Supersedes, usize::MAX)
-            })?,
-            "supersedes",
-        ),
-        None => ((link.from == link.to).then(|| vec![link.from]), link.link_type.name()),
-    };
-    found.map_or(Ok(()), |path| Err(cycle(view, path, relation)))
+/// A person stood behind the old words and options, and not behind what an agent has made of them.
+fn disown(decision: &mut Node) {
+    if decision.kind == NodeKind::Decision {
+        (decision.confirmed, decision.made.by_agent) = (None, true);
+    }
+}
+
+/// Call it when an agent has made or removed the link.
+pub fn disown_through(tx: &mut Tx<'_>, link: &Link) -> Result<()> {
+    if matches!(link.link_type, LinkType::Chosen | LinkType::Rejected) && tx.get::<Node>(link.from)?.is_some()
+    {
+        tx.update(link.from, disown)?;
+    }
+    Ok(())
+}
+
+/// Call it when an agent has reworded or removed the node, which may be one of a decision's options.
+pub fn disown_above(tx: &mut Tx<'_>, option: Id) -> Result<()> {
+    tx.all::<Link>(Link::into(option).ascending())?.iter().try_for_each(|link| disown_through(tx, link))
 }
 
 pub(crate) fn store_link(tx: &mut Tx<'_>, mut link: Link, lane: Id) -> Result<Record<Link>> {
     if let Some(old) = tx.get::<Link>(link.id())? {
         return tx.update(old.id, |old: &mut Link| old.why = link.why.or(old.why.take()));
+    }
+    if link.link_type == LinkType::Supersedes {
+        check_supersedable(&tx.require(link.to)?)?;
     }
     if let Some((prerequisite, _)) = link.dependency() {
         link.epoch = tx.get::<Node>(prerequisite)?.and_then(|node| Some(node.progress.as_ref()?.epoch?.id));
@@ -357,7 +364,7 @@ pub fn link(
 ) -> Result<Record<Link>> {
     let (from, to) = (find(tx, from)?, find(tx, to)?);
     let link = Link { why: text::field("reason", why)?, ..Link::new(from.id, link_type, to.id) };
-    check_acyclic(tx, &link)?;
+    cycle::check_link(tx, &link)?;
     store_link(tx, link, from.lane_id)
 }
 

@@ -1,12 +1,11 @@
 //! Links. Each is a record of its own, so two machines can add links to one node without a conflict.
 
-use std::collections::{HashMap, VecDeque};
-
 use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Node;
+use super::derive::Standing;
 use crate::Named;
 
 crate::named_enum! {
@@ -42,6 +41,10 @@ pub struct Link {
     /// For a borrowed finding: the lane that borrowed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lane_id: Option<Id>,
+    /// For a dependency: how its prerequisite stands.
+    #[serde(default, skip_serializing)]
+    #[schemars(skip)]
+    pub derived: Standing,
 }
 
 impl Kind for Link {
@@ -55,7 +58,20 @@ impl Kind for Link {
             Self::into(link.to).text(name).id(link.from),
         ];
         keys.extend(link.lane_id.map(|lane| Self::borrowed_on(lane).time(link.at.unwrap_or_default())));
+        if let Some((prerequisite, dependant)) = link.dependency() {
+            let Standing { unfinished, epoch, stale } = link.derived;
+            keys.extend(unfinished.then(|| Self::holding_up(dependant).id(prerequisite)));
+            keys.extend(
+                (epoch.is_some() || stale.is_some()).then(|| Self::disturbing(dependant).id(prerequisite)),
+            );
+        }
         keys
+    }
+
+    fn refresh(view: &View<'_>, link: &Record<Self>) -> Result<Option<serde_json::Value>> {
+        let standing =
+            Standing::of(view.follow(link.dependency().map(|(prerequisite, _)| prerequisite))?.as_ref());
+        Ok((standing != Standing::default()).then(|| serde_json::to_value(standing)).transpose()?)
     }
 
     fn dependents(
@@ -73,7 +89,17 @@ impl Kind for Link {
 
 impl Link {
     pub fn new(from: Id, link_type: LinkType, to: Id) -> Self {
-        Self { from, to, link_type, why: None, epoch: None, at: None, extra: None, lane_id: None }
+        Self {
+            from,
+            to,
+            link_type,
+            why: None,
+            epoch: None,
+            at: None,
+            extra: None,
+            lane_id: None,
+            derived: Standing::default(),
+        }
     }
 
     pub fn id(&self) -> Id {
@@ -90,6 +116,16 @@ impl Link {
 
     pub(super) fn borrowed_on(lane: Id) -> Key {
         Key::new("ib").id(lane)
+    }
+
+    /// The dependencies whose prerequisite is unfinished.
+    pub(super) fn holding_up(dependant: Id) -> Key {
+        Key::new("iw").id(dependant)
+    }
+
+    /// The dependencies whose prerequisite is stale, or was ever reopened.
+    pub(super) fn disturbing(dependant: Id) -> Key {
+        Key::new("ix").id(dependant)
     }
 
     /// The nodes that `node` points at with this type.
@@ -132,30 +168,5 @@ impl Link {
         let mut ids = Self::targets(view, node, LinkType::Blocks, usize::MAX)?;
         ids.extend(Self::sources(view, node, LinkType::Requires, usize::MAX)?);
         Ok(ids)
-    }
-
-    /// The shortest chain from `start` to `goal`, with both ends, along the nodes that `next` gives.
-    pub fn path(
-        view: &View<'_>,
-        start: Id,
-        goal: Id,
-        next: impl Fn(Id) -> Result<Vec<Id>>,
-    ) -> Result<Option<Vec<Id>>> {
-        let mut came_from = HashMap::from([(start, None)]);
-        let mut pending = VecDeque::from([start]);
-        while let Some(id) = pending.pop_front() {
-            if id == goal {
-                let mut path: Vec<Id> = std::iter::successors(Some(id), |id| came_from[id]).collect();
-                path.reverse();
-                return Ok(Some(path));
-            }
-            for following in next(id)? {
-                if !came_from.contains_key(&following) && view.get::<Node>(following)?.is_some() {
-                    came_from.insert(following, Some(id));
-                    pending.push_back(following);
-                }
-            }
-        }
-        Ok(None)
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod activity;
 mod annotation;
+mod cycle;
 mod derive;
 pub mod draw;
 pub mod edit;
@@ -15,6 +16,7 @@ pub mod undo;
 pub mod walk;
 
 pub use annotation::{Attachment, Label, Note};
+pub use derive::WAITING_COUNTED_MAX;
 pub use link::{Link, LinkType};
 pub use node::{
     Confirmation, Derived, Imported, Made, Node, NodeKind, NodeSummary, Status, aliased, find,

@@ -40,6 +40,13 @@ crate::named_enum! {
     }
 }
 
+impl NodeKind {
+    /// "a goal", "an outcome".
+    pub fn with_article(self) -> String {
+        format!("{} {}", if self.name().starts_with(['a', 'o']) { "an" } else { "a" }, self.name())
+    }
+}
+
 impl Status {
     pub fn is_for_tasks(self) -> bool {
         self >= Self::Open
@@ -102,7 +109,7 @@ pub struct Imported {
 pub struct Derived {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub superseded_by: Option<Id>,
-    /// How many of a task's prerequisites are unfinished.
+    /// How many of a task's prerequisites are unfinished, counted no further than 100.
     #[serde(skip_serializing_if = "is_default")]
     pub waiting_for: usize,
     /// The reopened task that made this one stale.
@@ -230,6 +237,10 @@ impl Node {
         Key::new("nd").text(path)
     }
 
+    pub(super) fn held_by(session: Id) -> Key {
+        Key::new("nh").id(session)
+    }
+
     pub(crate) fn children(parent: Id) -> Key {
         Key::new("np").id(parent)
     }
@@ -260,6 +271,7 @@ impl Kind for Node {
         keys.extend(node.code.files.iter().map(|path| Self::on_file(path)));
         keys.extend(node.derived.labels.iter().map(|label| Self::labelled(label)));
         keys.extend(node.parent.map(Self::children));
+        keys.extend(node.claim().and_then(|claim| claim.session).map(Self::held_by));
         if node.is_current() {
             keys.push(Self::current(node.lane_id, node.kind));
             let files = node.code.files.iter().filter(|_| node.kind == NodeKind::Decision);
@@ -288,7 +300,7 @@ impl Kind for Node {
         old: Option<&Record<Self>>,
         new: Option<&Record<Self>>,
     ) -> Result<Vec<(&'static str, Id)>> {
-        Ok(super::derive::dependents(view, old, new)?.into_iter().map(|id| (Self::NAME, id)).collect())
+        super::derive::dependents(view, old, new)
     }
 }
 
@@ -349,7 +361,7 @@ pub struct NodeFacts {
     pub labels: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<Id>,
-    /// How many of a task's prerequisites are unfinished.
+    /// How many of a task's prerequisites are unfinished, counted no further than 100.
     #[serde(default, skip_serializing_if = "is_default")]
     pub waiting_for: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -215,17 +215,22 @@ fn tasks(view: &View<'_>, machine: &dyn Machine, focus: &Focus<'_>) -> Result<(V
     let is_ours = |node: &Node| {
         session_of(node).is_some_and(|session| [focus.reader, focus.account].contains(&Some(session)))
     };
-    let mut nodes =
-        view.list::<Node>(Node::with_status(Status::InProgress).descending(), CLAIMS_LOOKED_AT_MAX)?;
+    let mut nodes: Vec<Record<Node>> = Vec::new();
+    for session in [focus.reader, focus.account].into_iter().flatten() {
+        nodes.extend(view.list(Node::held_by(session).descending(), CLAIMS_LOOKED_AT_MAX)?);
+    }
+    nodes.extend(view.list(Node::with_status(Status::InProgress).descending(), CLAIMS_LOOKED_AT_MAX)?);
     nodes.extend(view.list(Node::with_status(Status::Stale).ascending(), CLAIMS_LOOKED_AT_MAX)?);
     nodes.retain(|node| is_ours(node) || focus.lanes.contains(&node.lane_id) || !node.conflicts.is_empty());
+    let mut seen = HashSet::new();
+    nodes.retain(|node| seen.insert(node.id));
     nodes.sort_by_key(|node| !is_ours(node));
     let mut more = nodes.len() > 2 * TASKS_MAX;
     nodes.truncate(2 * TASKS_MAX);
     let ready = task::ready_nodes(view, machine, &task::Wanted::default(), TASKS_MAX + 1)?;
     more |= ready.len() > TASKS_MAX;
     nodes.extend(ready.into_iter().take(TASKS_MAX));
-    let mut seen = HashSet::new();
+    seen.clear();
     nodes.retain(|node| seen.insert(node.id));
 
     let line = |node: Record<Node>| {

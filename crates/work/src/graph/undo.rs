@@ -5,7 +5,7 @@ use leftoff_ledger::{Change, Id, Kind, Op, Result, Reverted, Tx, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Attachment, Label, Link, Node, Note, Status, edit};
+use super::{Attachment, Label, Link, Node, Note, Status, cycle};
 use crate::dismissal::Dismissal;
 use crate::lane::Lane;
 
@@ -34,21 +34,29 @@ pub fn undo(tx: &mut Tx<'_>, prefix: &str) -> Result<Undone> {
     let refuse =
         |why: String| CANNOT_UNDO.error(format!("op {} cannot be undone: {why}", op.header.key.short()));
     if let Some(change) = op.header.changes.iter().find(|change| !UNDOABLE.contains(&change.kind.as_str())) {
-        return Err(refuse(format!("it recorded a {}, which is never taken back", change.kind))
+        return Err(refuse(format!("{} records are never taken back", change.kind))
             .hint("Record what is true now instead."));
     }
     // A lane that a write made on the way stays, since other records are on it.
     let is_about_lanes = op.header.verb.starts_with("lane") || op.header.verb == "undo";
     let changes: Vec<&Change> =
         op.header.changes.iter().filter(|change| change.kind != Lane::NAME || is_about_lanes).collect();
-    if changes.is_empty() || op.header.verb == crate::exchange::VERB || op.is_one_of_several() {
-        return Err(refuse("it is only a part of a larger write".to_owned())
-            .hint("Edit or remove the records one by one."));
+    let is_import = op.header.verb == crate::exchange::VERB;
+    if changes.is_empty() || is_import || op.is_one_of_several() {
+        let why = if is_import { "it is an import" } else { "it is only a part of a larger write" };
+        return Err(refuse(why.to_owned()).hint("Edit or remove the records one by one."));
     }
 
     let mut undone =
         Undone { id: op.header.key, verb: op.header.verb.clone(), removed: Vec::new(), restored: Vec::new() };
     for change in &changes {
+        let task = if moves_task(change) { tx.get::<Node>(change.record)? } else { None };
+        if let Some(claim) = task.as_ref().and_then(|task| task.claim())
+            && claim.session.is_some_and(|holder| Some(holder) != tx.author().session)
+        {
+            return Err(refuse(format!("{} holds that task", claim.holder()))
+                .hint(format!("If the holder is gone: leftoff task release {}", change.record.short())));
+        }
         if let Some(later) = started_dependant(tx, &op, change)? {
             return Err(refuse(format!("task {later} has since begun on the strength of it")).hint(format!(
                 "Reopen it, which marks that work stale: leftoff task reopen {} --why TEXT",
@@ -76,10 +84,13 @@ pub fn undo(tx: &mut Tx<'_>, prefix: &str) -> Result<Undone> {
     Ok(undone)
 }
 
+fn moves_task(change: &Change) -> bool {
+    change.kind == Node::NAME && change.fields.iter().any(|field| field.name == "progress")
+}
+
 /// A task that was started because the op finished its prerequisite.
 fn started_dependant(view: &View<'_>, op: &Op, change: &Change) -> Result<Option<String>> {
-    let moved = change.kind == Node::NAME && change.fields.iter().any(|field| field.name == "progress");
-    if !moved || !view.get::<Node>(change.record)?.is_some_and(|node| node.is_finished()) {
+    if !moves_task(change) || !view.get::<Node>(change.record)?.is_some_and(|node| node.is_finished()) {
         return Ok(None);
     }
     for dependant in Link::dependants(view, change.record)? {
@@ -122,12 +133,24 @@ fn user_of(view: &View<'_>, change: &Change) -> Result<Option<&'static str>> {
 
 /// What comes back has to obey the rules that a new write would.
 fn check_restored(view: &View<'_>, change: &Change) -> Result<()> {
-    let links = match change.kind.as_str() {
-        Link::NAME => view.get::<Link>(change.record)?.into_iter().map(|link| link.value).collect(),
-        Node::NAME if change.fields.iter().any(|field| field.name == "-") => {
-            Link::prerequisites(view, change.record)?.into_iter().map(|(_, link)| link).collect()
+    let wrote = |name: &str| change.fields.iter().any(|field| field.name == name);
+    match change.kind.as_str() {
+        Link::NAME => view.get::<Link>(change.record)?.map_or(Ok(()), |link| cycle::check_link(view, &link)),
+        Node::NAME if wrote("-") => {
+            cycle::check_links_of(view, change.record)?;
+            cycle::check_parent(view, change.record)
         }
-        _ => Vec::new(),
-    };
-    links.iter().try_for_each(|link| edit::check_acyclic(view, link))
+        Node::NAME if wrote("parent") => cycle::check_parent(view, change.record),
+        Lane::NAME => {
+            let name = view.require::<Lane>(change.record)?.value.name;
+            if crate::lane::all(view)?.iter().any(|other| other.id != change.record && other.name == name) {
+                let name = crate::text::shell_word(&name);
+                return Err(CANNOT_UNDO
+                    .error(format!("another lane has since taken the name {name}"))
+                    .hint("Give that one another name first, with `leftoff lane rename`."));
+            }
+            Ok(())
+        }
+        _ => Ok(()),
+    }
 }

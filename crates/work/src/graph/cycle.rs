@@ -1,0 +1,159 @@
+//! Refusing what would leave work waiting for itself, or a node superseded by itself.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use leftoff_ledger::{Id, Result, View};
+
+use super::{Link, LinkType, Node};
+use crate::{Named, codes};
+
+const SHOWN_MAX: usize = 12;
+
+/// The shortest chain from one of `starts` to a goal, with both ends, along the nodes that `next` gives.
+fn path(
+    view: &View<'_>,
+    starts: Vec<Id>,
+    is_goal: impl Fn(Id) -> bool,
+    mut next: impl FnMut(Id) -> Result<Vec<Id>>,
+) -> Result<Option<Vec<Id>>> {
+    let mut came_from = HashMap::<Id, Option<Id>>::new();
+    let mut pending: VecDeque<_> = starts.into_iter().map(|id| (id, None)).collect();
+    while let Some((id, from)) = pending.pop_front() {
+        if came_from.contains_key(&id) || view.get::<Node>(id)?.is_none() {
+            continue;
+        }
+        came_from.insert(id, from);
+        if is_goal(id) {
+            let mut path: Vec<Id> = std::iter::successors(Some(id), |id| came_from[id]).collect();
+            path.reverse();
+            return Ok(Some(path));
+        }
+        pending.extend(next(id)?.into_iter().map(|following| (following, Some(id))));
+    }
+    Ok(None)
+}
+
+fn refuse(view: &View<'_>, path: Option<Vec<Id>>, relation: &str) -> Result<()> {
+    let Some(mut path) = path else { return Ok(()) };
+    path.push(path[0]);
+    let shown = path.iter().take(SHOWN_MAX).map(|id| Ok(Node::mention(&view.require(*id)?)));
+    let mut shown = shown.collect::<Result<Vec<_>>>()?;
+    shown.extend((path.len() > SHOWN_MAX).then(|| format!("… ({} in all)", path.len() - 1)));
+    let hint = match relation {
+        _ if path.len() == 2 => "Give two different nodes.",
+        "blocks" => {
+            "Remove one of those links first, with `leftoff unlink FROM TO`. What blocks a task blocks its parts too."
+        }
+        _ => "Remove one of those links first, with `leftoff unlink FROM TO`.",
+    };
+    Err(codes::CYCLE
+        .error(format!("that would make a cycle: {}", shown.join(&format!(" {relation} "))))
+        .hint(hint)
+        .data(serde_json::json!({ "cycle": path })))
+}
+
+/// `whole`, then its parts at any depth.
+fn with_parts(view: &View<'_>, whole: Id) -> Result<Vec<Id>> {
+    let (mut found, mut visited) = (vec![whole], 0);
+    while let Some(&id) = found.get(visited) {
+        // A node has one parent, so only the start can come round again.
+        let parts = view.all::<Node>(Node::children(id).ascending())?;
+        found.extend(parts.into_iter().map(|part| part.id).filter(|part| *part != whole));
+        visited += 1;
+    }
+    Ok(found)
+}
+
+/// `node`, then its parents upwards.
+fn with_wholes(view: &View<'_>, node: Id) -> Result<HashSet<Id>> {
+    let (mut found, mut next) = (HashSet::new(), Some(node));
+    while let Some(id) = next.filter(|id| found.insert(*id)) {
+        next = view.get::<Node>(id)?.and_then(|node| node.parent);
+    }
+    Ok(found)
+}
+
+/// What is held up by what. A part waits for what its whole waits for, but not for the whole's own parts.
+struct Waiting<'a> {
+    view: &'a View<'a>,
+    /// The wholes whose parts were given already.
+    opened: HashSet<Id>,
+}
+
+impl<'a> Waiting<'a> {
+    fn new(view: &'a View<'a>) -> Self {
+        Self { view, opened: HashSet::new() }
+    }
+
+    fn through(&mut self, prerequisite: Id, dependants: Vec<Id>) -> Result<Vec<Id>> {
+        let (mut held, mut wholes) = (dependants.clone(), None);
+        for dependant in dependants {
+            if self.opened.contains(&dependant)
+                || self.view.count(Node::children(dependant).ascending(), 1)? == 0
+            {
+                continue;
+            }
+            let above = wholes.take().map_or_else(|| with_wholes(self.view, prerequisite), Ok)?;
+            if !wholes.insert(above).contains(&dependant) {
+                let parts = with_parts(self.view, dependant)?;
+                self.opened.extend(&parts);
+                held.extend(parts);
+            }
+        }
+        Ok(held)
+    }
+
+    fn refuse_path(mut self, starts: Vec<Id>, is_goal: impl Fn(Id) -> bool) -> Result<()> {
+        let view = self.view;
+        refuse(
+            view,
+            path(view, starts, is_goal, |id| self.through(id, Link::dependants(view, id)?))?,
+            "blocks",
+        )
+    }
+}
+
+fn check_order(view: &View<'_>, prerequisite: Id, dependants: Vec<Id>) -> Result<()> {
+    let mut waiting = Waiting::new(view);
+    let starts = waiting.through(prerequisite, dependants)?;
+    waiting.refuse_path(starts, |id| id == prerequisite)
+}
+
+fn check_succession(view: &View<'_>, successor: Id, superseded: Vec<Id>) -> Result<()> {
+    let next = |id| Link::targets(view, id, LinkType::Supersedes, usize::MAX);
+    refuse(view, path(view, superseded, |id| id == successor, next)?, LinkType::Supersedes.name())
+}
+
+pub(super) fn check_link(view: &View<'_>, link: &Link) -> Result<()> {
+    match link.dependency() {
+        Some((prerequisite, dependant)) => check_order(view, prerequisite, vec![dependant]),
+        None if link.link_type == LinkType::Supersedes => check_succession(view, link.from, vec![link.to]),
+        None => refuse(view, (link.from == link.to).then(|| vec![link.from]), link.link_type.name()),
+    }
+}
+
+/// For a node that has come back with all its links.
+pub(super) fn check_links_of(view: &View<'_>, node: Id) -> Result<()> {
+    check_order(view, node, Link::dependants(view, node)?)?;
+    check_succession(view, node, Link::targets(view, node, LinkType::Supersedes, usize::MAX)?)
+}
+
+/// For a task whose new parent is stored.
+pub(super) fn check_parent(view: &View<'_>, task: Id) -> Result<()> {
+    let above =
+        |id: Id| Ok(view.get::<Node>(id)?.and_then(|node| node.parent).into_iter().collect::<Vec<_>>());
+    let Some(parent) = above(task)?.pop() else { return Ok(()) };
+    refuse(view, path(view, vec![parent], |id| id == task, above)?, "is part of")?;
+    let mut inherited = HashSet::new();
+    for whole in with_wholes(view, parent)? {
+        for (prerequisite, _) in Link::prerequisites(view, whole)? {
+            if !with_wholes(view, prerequisite.id)?.contains(&whole) {
+                inherited.insert(prerequisite.id);
+            }
+        }
+    }
+    if inherited.is_empty() {
+        return Ok(());
+    }
+    Waiting::new(view).refuse_path(with_parts(view, task)?, |id| inherited.contains(&id))
+}
