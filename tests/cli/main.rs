@@ -3,6 +3,7 @@
 mod agents;
 mod core;
 mod flows;
+mod graph;
 mod mcp;
 mod snapshots;
 mod support;
