@@ -236,7 +236,7 @@ impl Export {
                 "a newer export of that project was imported before, so this one only adds what is missing"
                     .to_owned(),
             );
-        } else if report.records.values().any(|counts| counts.added + counts.updated > 0) {
+        } else {
             Source::record(tx, self.header.project, self.header.at)?;
         }
         Ok(report)

@@ -72,7 +72,9 @@ pub fn undo(tx: &mut Tx<'_>, prefix: &str) -> Result<Undone> {
     }
     for change in &changes {
         if undone.removed.contains(&change.record) {
-            if let Some(what) = user_of(tx, change)? {
+            // A node that was brought back goes as `remove` took it, with its links left in place.
+            let was_brought_back = change.kind == Node::NAME && wrote(change, "-");
+            if !was_brought_back && let Some(what) = user_of(tx, change)? {
                 return Err(
                     refuse(format!("{what} depends on it")).hint("Undo that first, or use `leftoff remove`.")
                 );
@@ -84,8 +86,12 @@ pub fn undo(tx: &mut Tx<'_>, prefix: &str) -> Result<Undone> {
     Ok(undone)
 }
 
+fn wrote(change: &Change, name: &str) -> bool {
+    change.fields.iter().any(|field| field.name == name)
+}
+
 fn moves_task(change: &Change) -> bool {
-    change.kind == Node::NAME && change.fields.iter().any(|field| field.name == "progress")
+    change.kind == Node::NAME && wrote(change, "progress")
 }
 
 /// A task that was started because the op finished its prerequisite.
@@ -133,14 +139,13 @@ fn user_of(view: &View<'_>, change: &Change) -> Result<Option<&'static str>> {
 
 /// What comes back has to obey the rules that a new write would.
 fn check_restored(view: &View<'_>, change: &Change) -> Result<()> {
-    let wrote = |name: &str| change.fields.iter().any(|field| field.name == name);
     match change.kind.as_str() {
         Link::NAME => view.get::<Link>(change.record)?.map_or(Ok(()), |link| cycle::check_link(view, &link)),
-        Node::NAME if wrote("-") => {
+        Node::NAME if wrote(change, "-") => {
             cycle::check_links_of(view, change.record)?;
             cycle::check_parent(view, change.record)
         }
-        Node::NAME if wrote("parent") => cycle::check_parent(view, change.record),
+        Node::NAME if wrote(change, "parent") => cycle::check_parent(view, change.record),
         Lane::NAME => {
             let name = view.require::<Lane>(change.record)?.value.name;
             if crate::lane::all(view)?.iter().any(|other| other.id != change.record && other.name == name) {
