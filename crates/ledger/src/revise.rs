@@ -54,7 +54,7 @@ impl Tx<'_> {
         }
         let unremoved = ours(op, REMOVED) == Some(None);
         let mut writes = Vec::new();
-        for field in change.fields.iter().filter(|field| !created && !(unremoved && field.name == REMOVED)) {
+        for field in change.fields.iter().filter(|field| !(created || unremoved && field.name == REMOVED)) {
             let earlier = history.iter().rev().filter(|earlier| field.replaces.contains(&earlier.header.key));
             writes.push((
                 field.name.clone(),
