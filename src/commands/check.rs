@@ -11,6 +11,7 @@ use crate::output::{BAD, CAUTION, GOOD};
 
 #[derive(clap::Args)]
 #[command(subcommand_negates_reqs = true)]
+#[command(override_usage = "leftoff check [OPTIONS] -- <COMMAND>...\n       leftoff check list [OPTIONS]")]
 #[command(
     after_help = "The result stays fresh until the content that it ran on changes. The command's exit code is passed on.
 

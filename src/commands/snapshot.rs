@@ -1,3 +1,4 @@
+use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
@@ -53,6 +54,7 @@ enum Command {
     },
     /// Put files back; what they replace is snapshotted first
     Restore {
+        /// The snapshot
         id: String,
         /// Only these files or folders
         #[arg(value_name = "PATH")]
@@ -66,11 +68,18 @@ enum Command {
         /// Take the staged version of a file, where that differed
         #[arg(long)]
         staged: bool,
+        /// Merge with uncommitted changes instead of replacing them; a file that conflicts is left alone
+        #[arg(long, conflicts_with = "to")]
+        merge: bool,
+        /// Take back the restore that printed this id, and touch nothing else
+        #[arg(long, conflicts_with_all = ["to", "staged", "merge"])]
+        undo: bool,
     },
 }
 
 #[derive(clap::Args)]
 struct Patch {
+    /// The snapshot
     #[arg(index = 1)]
     id: String,
     /// Only this file or folder (repeatable)
@@ -79,6 +88,9 @@ struct Patch {
     /// Print secrets, and the files that look secret
     #[arg(long)]
     reveal: bool,
+    /// Include binary files, for `git apply`
+    #[arg(long)]
+    binary: bool,
 }
 
 #[derive(Serialize)]
@@ -94,12 +106,13 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         Command::Save { message } => {
             let saved = context.writer()?.save_snapshot(message.as_deref(), request_id)?;
             output.answer(&saved, |saved| {
-                let snapshot = &saved.snapshot;
+                let snapshot = &saved.summary.snapshot;
                 format!(
-                    "Snapshot {ID}{}{ID:#}: {}{}",
+                    "{} {ID}{}{ID:#}: {}{}",
+                    if saved.is_new { "Snapshot" } else { "Nothing changed since snapshot" },
                     snapshot.id.short(),
                     text::count(snapshot.changed, "changed file"),
-                    skipped(saved)
+                    skipped(&saved.summary)
                 )
             })
         }
@@ -120,10 +133,10 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             let diffs = if stat {
                 Vec::new()
             } else {
-                workspace.diff(&patch.id, Against::Base, &patch.paths, patch.reveal)?
+                workspace.diff(&patch.id, Against::Base, &patch.paths, patch.reveal, patch.binary)?
             };
             output.data(&Shown { detail: workspace.snapshot(&patch.id)?, diffs }, |shown| {
-                format!("{}\n{}", describe(&shown.detail), coloured(&shown.diffs))
+                format!("{}\n{}", describe(&shown.detail, &shown.diffs), coloured(&shown.diffs))
             })
         }
         Command::Diff { patch, other } => {
@@ -133,8 +146,17 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                 against,
                 &patch.paths,
                 patch.reveal,
+                patch.binary,
             )?;
             if !context.global.json && !std::io::stdout().is_terminal() {
+                let partial: Vec<String> =
+                    items.iter().filter(|diff| diff.partial).map(|diff| diff.path.clone()).collect();
+                if !partial.is_empty() {
+                    output.warn(&format!(
+                        "this patch leaves out or redacts parts of {}. To apply it, add --binary --reveal.",
+                        text::some_of(&partial, partial.len(), 5)
+                    ));
+                }
                 // A patch that goes to a file or to `git apply` must keep every byte.
                 return output.print_bytes(
                     items.iter().map(|diff| diff.patch.as_str()).collect::<String>().as_bytes(),
@@ -142,11 +164,11 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             }
             output.data(&Page { items, next: None }, |page| coloured(&page.items))
         }
-        Command::Restore { id, paths, to, delete, staged } => {
-            let restore = Restore { id, paths, to, delete, staged };
+        Command::Restore { id, paths, to, delete, staged, merge, undo } => {
+            let restore = Restore { id, paths, to, delete, staged, merge, undo };
             output.answer(
                 &holder(context, &restore.id, Access::Read)?.restore(&restore, request_id)?,
-                describe_restored,
+                |restored| describe_restored(restored, &restore),
             )
         }
     }
@@ -167,12 +189,12 @@ fn skipped(summary: &SnapshotSummary) -> String {
         .collect()
 }
 
-fn describe(detail: &SnapshotDetail) -> String {
+fn describe(detail: &SnapshotDetail, diffs: &[FileDiff]) -> String {
     let (snapshot, checkout) = (&detail.summary.snapshot, &detail.summary.snapshot.checkout);
     let mut facts = Table::default();
     facts.row().text("Taken:").text(format!("{}, {}", ago(snapshot.at), snapshot.reason));
-    if snapshot.before.is_some() && detail.summary.label != snapshot.reason {
-        facts.row().text("").text(format!("and {}", detail.summary.label));
+    if detail.summary.label != snapshot.reason {
+        facts.row().text("Label:").text(&detail.summary.label);
     }
     facts.row().text("Lane:").text(&snapshot.lane);
     if let Some(commit) = &checkout.commit {
@@ -187,14 +209,22 @@ fn describe(detail: &SnapshotDetail) -> String {
             .text(format!("{commit} ({}){operation}", checkout.branch.as_deref().unwrap_or("detached")));
     }
     let mut files = Table::default();
-    for file in &detail.files {
+    let equal = detail.files.iter().filter_map(|file| Some((&file.path, file.renamed_from.as_ref()?)));
+    let alike = diffs.iter().filter_map(|diff| Some((&diff.path, diff.renamed_from.as_ref()?)));
+    let renames: HashMap<&String, &String> = equal.chain(alike).collect();
+    let old_names: HashSet<&String> = renames.values().copied().collect();
+    for file in detail.files.iter().filter(|file| !old_names.contains(&file.path)) {
         let notes = [
             (file.secret, "looks secret"),
             (file.staged, "another version is staged"),
             (file.unpushed && file.status == FileStatus::Clean, "in unpushed commits"),
         ];
         let notes: Vec<&str> = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
-        files.row().text(file.status.letter().to_string()).text(&file.path).styled(notes.join(", "), DIM);
+        let (letter, name) = match renames.get(&file.path) {
+            Some(from) => ('R', format!("{from} -> {}", file.path)),
+            None => (file.status.letter(), file.path.clone()),
+        };
+        files.row().text(letter.to_string()).text(name).styled(notes.join(", "), DIM);
     }
     format!(
         "{BOLD}snapshot {}{BOLD:#}\n{}{}\n\n{files}",
@@ -209,7 +239,7 @@ fn coloured(diffs: &[FileDiff]) -> String {
     for diff in diffs {
         let mut in_hunks = false;
         for line in text::inert(&diff.patch).lines() {
-            in_hunks |= line.starts_with("@@");
+            in_hunks = line.starts_with("@@") || (in_hunks && !line.starts_with("diff "));
             let style = match line.as_bytes().first() {
                 _ if !in_hunks => BOLD,
                 Some(b'@') => ID,
@@ -223,7 +253,7 @@ fn coloured(diffs: &[FileDiff]) -> String {
     words
 }
 
-fn describe_restored(restored: &Restored) -> String {
+fn describe_restored(restored: &Restored, asked: &Restore) -> String {
     let written = restored.restored.len() + restored.merged.len();
     let mut lines = vec![format!(
         "Restored {} from snapshot {} to {}",
@@ -233,7 +263,13 @@ fn describe_restored(restored: &Restored) -> String {
     )];
     let lists = [
         ("Restored", &restored.restored),
-        ("Merged with newer commits", &restored.merged),
+        ("Merged with newer changes", &restored.merged),
+        (
+            "Left alone, as they conflict with uncommitted changes (--to DIR gives the saved ones)",
+            &restored.not_merged,
+        ),
+        ("Deleted in the snapshot", &restored.absent),
+        ("As they were staged", &restored.from_staged),
         ("Already the same", &restored.unchanged),
         ("Deleted", &restored.deleted),
         ("Deleted in the snapshot but left in place (--delete removes them)", &restored.not_deleted),
@@ -255,6 +291,15 @@ fn describe_restored(restored: &Restored) -> String {
             "All other files are in its base commit {}, which is missing here.{}",
             text::line(base, 64),
             pushed.unwrap_or_default()
+        ));
+    } else if let Some(base) = restored.base.as_ref().filter(|_| asked.to.is_some() && asked.paths.is_empty())
+    {
+        lines.push(format!("All other files are in its base commit {}.", text::line(base, 64)));
+    }
+    if !restored.replaced.is_empty() && !asked.undo {
+        lines.push(format!(
+            "{CAUTION}This replaced other uncommitted changes{CAUTION:#} in {}. They are saved: to keep both, undo and restore with --merge.",
+            text::some_of(&restored.replaced, restored.replaced.len(), 20)
         ));
     }
     lines.extend(restored.undo.as_ref().map(|undo| format!("To undo: {undo}")));

@@ -1,5 +1,8 @@
 //! Saving, listing and showing snapshots.
 
+use std::collections::{HashMap, HashSet};
+
+use bstr::{BString, ByteSlice};
 use leftoff_ledger::{Access, Answer, Page, Paging, Record, Result, View};
 use leftoff_work::lane::LaneNames;
 use leftoff_work::snapshot::{self, Entry, FileStatus, Moment, SkipReason, Snapshot, SnapshotSummary, Work};
@@ -12,6 +15,14 @@ use crate::scan::Extent;
 use crate::{Environment, Target, Workspace, Write, codes};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SavedSnapshot {
+    #[serde(flatten)]
+    pub summary: SnapshotSummary,
+    /// False if the tree was as this snapshot already had it.
+    pub is_new: bool,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SnapshotDetail {
     #[serde(flatten)]
     pub summary: SnapshotSummary,
@@ -22,6 +33,8 @@ pub struct SnapshotDetail {
 pub struct SnapshotFile {
     pub path: String,
     pub status: FileStatus,
+    /// The deleted file that had the same content.
+    pub renamed_from: Option<String>,
     /// In git's octal notation.
     pub mode: Option<String>,
     pub size: Option<u64>,
@@ -33,11 +46,14 @@ pub struct SnapshotFile {
     pub skipped: Option<SkipReason>,
 }
 
-fn describe(entry: &Entry) -> SnapshotFile {
+/// `deleted` has the deleted files by their blob id.
+fn describe(entry: &Entry, deleted: &mut HashMap<&str, &Entry>) -> SnapshotFile {
     let saved = entry.saved();
+    let added = saved.filter(|saved| entry.base.is_none() && entry.is_seen_by_git() && saved.size > 0);
     SnapshotFile {
         path: entry.name(),
         status: entry.status,
+        renamed_from: added.and_then(|saved| deleted.remove(saved.oid.as_deref()?)).map(Entry::name),
         mode: saved.map(|saved| format!("{:o}", saved.mode)),
         size: saved.map(|saved| saved.size),
         secret: saved.is_some_and(|saved| saved.secret),
@@ -72,6 +88,7 @@ pub fn workspace_of_snapshot(
         }
     }
     match &holders[..] {
+        [] if here.is_ok() => here,
         [] => Err(leftoff_ledger::codes::NOT_FOUND
             .error(format!("no project has a snapshot {id}"))
             .hint("List them: leftoff -p NAME snapshot list")),
@@ -94,11 +111,10 @@ impl Workspace {
         &mut self,
         message: Option<&str>,
         request_id: Option<String>,
-    ) -> Result<Answer<SnapshotSummary>> {
+    ) -> Result<Answer<SavedSnapshot>> {
         self.require_site()?;
-        let reason = text::field("message", message)?
-            .map_or("saved by hand".to_owned(), |message| text::head(&message, 200));
-        let scan = (Moment::At(&reason), Extent { recheck_unpushed: true, ..Extent::default() });
+        let name = text::field("message", message)?.map(|message| text::head(&message, 200));
+        let scan = (Moment::At("saved by hand"), Extent { recheck_unpushed: true, ..Extent::default() });
         let keep_receipt = request_id.is_some();
         let saved = self.write_on_tree(
             Write { verb: "snapshot save", request_id, fields: &message },
@@ -107,16 +123,24 @@ impl Workspace {
                 if keep_receipt {
                     tx.keep_receipt(leftoff_ledger::Scope::Local);
                 }
-                Ok(taken.map(|taken| taken.snapshot))
+                if let Some((taken, name)) = taken.zip(name.as_ref()) {
+                    tx.update(taken.snapshot, |snapshot: &mut Snapshot| {
+                        snapshot.messages.retain(|known| known != name);
+                        snapshot.messages.push(name.clone());
+                    })?;
+                }
+                Ok(taken.map(|taken| (taken.snapshot, taken.is_new)))
             },
         )?;
-        saved.try_map(|id| {
-            let id = id.ok_or_else(|| {
+        saved.try_map(|taken| {
+            let (id, is_new) = taken.ok_or_else(|| {
                 codes::GIT
                     .error(self.warnings.pop().unwrap_or_default())
                     .hint("Run `git status`, and fix what it reports.")
             })?;
-            self.read(|_, view| SnapshotSummary::of(view, &mut LaneNames::default(), view.require(id)?))
+            let summary =
+                self.read(|_, view| SnapshotSummary::of(view, &mut LaneNames::default(), view.require(id)?))?;
+            Ok(SavedSnapshot { summary, is_new })
         })
     }
 
@@ -127,7 +151,11 @@ impl Workspace {
     pub fn snapshot(&mut self, id: &str) -> Result<SnapshotDetail> {
         self.read(|_, view| {
             let snapshot = find(view, id)?;
-            let files = snapshot.tree(view)?.entries.iter().map(describe).collect();
+            let entries = snapshot.tree(view)?.entries;
+            let deleted = entries.iter().filter(|entry| entry.status == FileStatus::Deleted);
+            let mut deleted = deleted.filter_map(|entry| Some((&*entry.base.as_ref()?.oid, entry))).collect();
+            let listed = entries.iter().filter(|entry| entry.is_dirty() || entry.work != Work::Absent);
+            let files = listed.map(|entry| describe(entry, &mut deleted)).collect();
             Ok(SnapshotDetail {
                 files,
                 summary: SnapshotSummary::of(view, &mut LaneNames::default(), snapshot)?,
@@ -138,7 +166,7 @@ impl Workspace {
     /// Paths that the user typed, as git names them. Outside the checkout they are taken as from its top.
     pub(super) fn pathspecs(&self, paths: &[std::path::PathBuf]) -> Result<Pathspecs> {
         let site = self.site.as_ref().filter(|site| self.dir.starts_with(site.root()));
-        let mut specs = Vec::new();
+        let mut specs = HashSet::new();
         for path in paths {
             let plain = || {
                 path.components()
@@ -152,22 +180,23 @@ impl Workspace {
                         .error(format!("{} is outside the checkout", path.display()))
                         .hint("Give a path within it.")
                 })?;
-            specs.push(relative.into_os_string().into_encoded_bytes().into());
+            specs.insert(relative.into_os_string().into_encoded_bytes().into());
         }
         Ok(Pathspecs(specs))
     }
 }
 
 /// Files and folders to narrow to. None means everything.
-pub(super) struct Pathspecs(pub Vec<bstr::BString>);
+pub(super) struct Pathspecs(pub HashSet<BString>);
 
 impl Pathspecs {
-    pub fn covers(spec: &[u8], path: &[u8]) -> bool {
-        spec.is_empty()
-            || path.strip_prefix(spec).is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/"))
+    /// Those that name `path` or a folder of it.
+    pub fn covering<'a>(&'a self, path: &'a [u8]) -> impl Iterator<Item = &'a BString> {
+        let ends = [0].into_iter().chain(path.find_iter("/")).chain([path.len()]);
+        ends.filter_map(|end| self.0.get(path[..end].as_bstr()))
     }
 
     pub fn matches(&self, path: &[u8]) -> bool {
-        self.0.is_empty() || self.0.iter().any(|spec| Self::covers(spec, path))
+        self.0.is_empty() || self.covering(path).next().is_some()
     }
 }

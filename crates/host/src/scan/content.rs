@@ -57,6 +57,10 @@ pub(crate) fn read(path: &Path, is_symlink: bool) -> std::io::Result<Vec<u8>> {
     Ok(content)
 }
 
+fn is_behind_symlink(root: &Path, path: &Path) -> bool {
+    path.ancestors().skip(1).take_while(|folder| *folder != root).any(Path::is_symlink)
+}
+
 /// A file whose content has to be read.
 struct Unread {
     /// Its place among the entries.
@@ -138,6 +142,8 @@ impl Reader<'_> {
             base,
             work: Work::Absent,
             staged,
+            in_index: is_staged,
+            pinned: false,
             unpushed: false,
             stat: None,
             maker: None,
@@ -171,6 +177,8 @@ impl Reader<'_> {
         entry.stat = Some(stat);
         entry.work = match known.filter(|saved| saved.oid.is_some() || !entry.is_seen_by_git()) {
             Some(saved) => Work::Saved(Saved { mode, ..saved.clone() }),
+            // Git lists nothing behind a symlink, but it was not asked about these.
+            None if !entry.is_seen_by_git() && is_behind_symlink(self.site.root(), &path) => Work::Absent,
             None if stat.size
                 > if status == FileStatus::Ignored { IGNORED_BYTES_MAX } else { FILE_BYTES_MAX } =>
             {

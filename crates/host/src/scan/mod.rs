@@ -24,6 +24,7 @@ const SLOW_SCAN: Duration = Duration::from_millis(250);
 /// How long a hook or a reader spends on file contents. The next scan goes on where it stopped.
 pub(crate) const HURRIED: Duration = Duration::from_secs(2);
 const UNPUSHED_FILES_MAX: usize = 2000;
+const UNPUSHED_COMMITS: &str = "unpushed commits";
 const SKIPS_NAMED_MAX: usize = 20;
 
 /// How much a scan looks at.
@@ -33,6 +34,8 @@ pub(crate) struct Extent<'a> {
     pub only: &'a [String],
     /// Files to save even if they are clean, because they are about to be replaced.
     pub pinned: &'a [BString],
+    /// Ignored files to save from now on.
+    pub ignored: &'a [BString],
     pub time_limit: Option<Duration>,
     /// Ask again which commits are unpushed, though the base is the same.
     pub recheck_unpushed: bool,
@@ -107,15 +110,11 @@ fn scan(
         let is_wanted = |path: &BString| is_named(path) || old.entry(path.as_ref()).is_some();
         skipped.extend(crowding::thin(&mut files, is_wanted));
     }
+    let too_many_unpushed = old.checkout.skipped.iter().find(|skip| skip.path == UNPUSHED_COMMITS);
+    let had_unpushed = || too_many_unpushed.is_some() || old.entries.iter().any(|entry| entry.unpushed);
     let (pushed, unpushed) = match &commit {
-        _ if same_base && !(extent.recheck_unpushed && old.entries.iter().any(|entry| entry.unpushed)) => {
-            skipped.extend(
-                old.checkout
-                    .skipped
-                    .iter()
-                    .filter(|skip| skip.reason == SkipReason::UnpushedTooLarge)
-                    .cloned(),
-            );
+        _ if same_base && !(extent.recheck_unpushed && had_unpushed()) => {
+            skipped.extend(too_many_unpushed.cloned());
             (
                 old.checkout.pushed.clone(),
                 old.entries.iter().filter(|entry| entry.unpushed).map(|entry| entry.path.clone()).collect(),
@@ -125,11 +124,17 @@ fn scan(
         _ => Default::default(),
     };
 
-    let still_ignored = old
-        .entries
-        .iter()
-        .filter(|entry| entry.status == FileStatus::Ignored)
-        .map(|entry| (&entry.path, entry.status));
+    let was_ignored = old.entries.iter().filter(|entry| entry.status == FileStatus::Ignored);
+    let mut ignored: BTreeSet<&BString> =
+        was_ignored.map(|entry| &entry.path).chain(extent.ignored).collect();
+    if let Some(commit) = commit.as_deref().filter(|_| !same_base && !ignored.is_empty()) {
+        // `git add --force` may have made one an ordinary file.
+        let paths: Vec<_> = ignored.iter().map(|path| path.as_bstr()).collect();
+        for (path, _) in site.git.files_in(commit, &paths).unwrap_or_default() {
+            ignored.remove(&path);
+        }
+    }
+    let still_ignored = ignored.into_iter().map(|path| (path, FileStatus::Ignored));
     for (path, status) in
         still_ignored.chain(unpushed.iter().chain(extent.pinned).map(|path| (path, FileStatus::Clean)))
     {
@@ -146,7 +151,11 @@ fn scan(
         );
         entries.sort_by(|a, b| a.path.cmp(&b.path));
     }
-    entries.iter_mut().for_each(|entry| entry.unpushed = unpushed.contains(&entry.path));
+    let pinned: BTreeSet<&BString> = extent.pinned.iter().collect();
+    for entry in &mut entries {
+        (entry.unpushed, entry.pinned) = (unpushed.contains(&entry.path), pinned.contains(&entry.path));
+    }
+    entries.retain(|entry| entry.is_dirty() || entry.unpushed || entry.pinned);
     skipped.extend(skips(&entries));
 
     let repository = site.repository.as_ref();
@@ -178,7 +187,7 @@ fn unpushed_paths(site: &Site, commit: &str, skipped: &mut Vec<Skip>) -> (Option
     let changes = site.git.base_changes(pushed.as_deref(), Some(commit)).unwrap_or_default();
     if changes.len() > UNPUSHED_FILES_MAX {
         skipped.push(Skip {
-            path: "unpushed commits".to_owned(),
+            path: UNPUSHED_COMMITS.to_owned(),
             reason: SkipReason::UnpushedTooLarge,
             files: changes.len(),
         });

@@ -1,5 +1,7 @@
 //! What a `git` command does to the work in a repository.
 
+use std::collections::HashSet;
+
 use super::Impact;
 use super::arguments::{has_flag, is_one_of, may_have_flag, operands, skip_flags};
 use super::programs::reads_unless;
@@ -24,6 +26,46 @@ pub(super) fn impact(arguments: &[&str]) -> Impact {
         }
         impact => impact,
     }
+}
+
+/// Which of the checkout's files a discarding command can touch.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Reach {
+    Everything,
+    Untracked,
+    /// Files of these names, and whatever is in folders of these names.
+    Named(HashSet<String>),
+    /// Everything, if a merge or the like was under way. What was there before that is put back.
+    Operation,
+    /// None: it drops a branch, a stash or another worktree.
+    Elsewhere,
+}
+
+/// `None` unless `words`, one of [`super::Analysis::commands`], have git throw work away.
+pub fn reach(words: &[String]) -> Option<Reach> {
+    let (program, arguments) = words.split_first()?;
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    if program.rsplit('/').next() != Some("git") || impact(&arguments) != Impact::Discards {
+        return None;
+    }
+    let (name, rest) = skip_flags(&arguments, GLOBAL_VALUED_FLAGS).split_first()?;
+    let plain_name = |operand: &&str| {
+        let name = operand.trim_end_matches('/').rsplit('/').next()?;
+        let is_plain =
+            !matches!(name, "" | "." | "..") && !operand.contains(['*', '?', '[', '{', '$', '`', ':']);
+        is_plain.then(|| name.to_owned())
+    };
+    Some(match *name {
+        "branch" | "stash" | "worktree" => Reach::Elsewhere,
+        "clean" => Reach::Untracked,
+        "merge" | "rebase" | "cherry-pick" | "revert" | "am" => Reach::Operation,
+        "checkout" | "restore" if !may_have_flag(rest, "-f --force --pathspec-from-file") => {
+            let names: Option<HashSet<String>> =
+                operands(rest, "-s --source").iter().map(plain_name).collect();
+            names.filter(|names| !names.is_empty()).map_or(Reach::Everything, Reach::Named)
+        }
+        _ => Reach::Everything,
+    })
 }
 
 /// Many settings name a program to run, so only those that change the display are let through.

@@ -12,6 +12,7 @@ mod wrappers;
 
 use serde::{Deserialize, Serialize};
 
+pub use git::{Reach, reach};
 use lexer::{Operator, Token, Word};
 use masking::{Masking, Options};
 

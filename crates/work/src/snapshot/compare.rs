@@ -69,8 +69,11 @@ pub fn globs(patterns: &[String]) -> Result<GlobSet> {
     };
     let mut set = GlobSet::builder();
     for pattern in patterns {
-        for pattern in [pattern.clone(), format!("{}/**", pattern.trim_end_matches('/'))] {
-            set.add(GlobBuilder::new(&pattern).build().map_err(bad)?);
+        // `app/[id]` is as likely to be a folder's name as a pattern.
+        for pattern in [pattern.clone(), globset::escape(pattern)] {
+            for pattern in [format!("{}/**", pattern.trim_end_matches('/')), pattern].iter().rev() {
+                set.add(GlobBuilder::new(pattern).build().map_err(bad)?);
+            }
         }
     }
     set.build().map_err(bad)

@@ -29,6 +29,9 @@ pub struct Snapshot {
     pub reason: String,
     /// The command that ran on this tree next, and changed it or could have destroyed it.
     pub before: Option<String>,
+    /// What it was called when it was saved by hand.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<String>,
     pub checkout: Checkout,
     /// The blob that lists its files.
     pub manifest: BlobId,
@@ -75,10 +78,10 @@ impl Snapshot {
 
     /// What it is a snapshot of, for a person who looks for lost work.
     pub fn label(&self) -> String {
-        self.before.as_ref().map_or_else(
-            || self.reason.clone(),
-            |command| format!("before {}", crate::text::code(command, 200)),
-        )
+        let before =
+            self.before.as_ref().map(|command| format!("before {}", crate::text::code(command, 200)));
+        let parts: Vec<String> = self.messages.iter().cloned().chain(before).collect();
+        if parts.is_empty() { self.reason.clone() } else { parts.join("; ") }
     }
 }
 

@@ -40,6 +40,8 @@ pub struct Capture {
 
 pub struct Taken {
     pub snapshot: Id,
+    /// False if the tree was as that snapshot already had it.
+    pub is_new: bool,
     /// Losses that this snapshot is the first to notice.
     pub losses: Vec<Loss>,
 }
@@ -134,8 +136,8 @@ fn attribute(tree: &mut Tree, previous: Option<&Tree>, sole: Option<(Id, &Action
             // With no earlier snapshot, a command may have found the file already changed.
             (_, Some((session, action))) if previous.is_some() || action.is_edit() => {
                 changed.push(entry.name());
-                let edited =
-                    action.is_edit() || old.and_then(|old| old.maker).is_some_and(|maker| maker.edited);
+                let edited = action.impact == Impact::Edits
+                    || old.and_then(|old| old.maker).is_some_and(|maker| maker.edited);
                 Some(Maker { session, edited })
             }
             _ => None,
@@ -162,13 +164,13 @@ pub fn store(tx: &mut Tx<'_>, lane_id: Id, capture: Capture) -> Result<Taken> {
 
     let Some(manifest) = manifest else {
         let snapshot = previous.map(|snapshot| snapshot.id).unwrap_or_default();
-        return Ok(Taken { snapshot, losses });
+        return Ok(Taken { snapshot, is_new: false, losses });
     };
     // Another hook may have stored the same tree since this one looked.
     if let Some(latest) = Snapshot::latest(tx, seat.worktree)?
         && (latest.manifest, &latest.checkout) == (manifest, &tree.checkout)
     {
-        return Ok(Taken { snapshot: latest.id, losses });
+        return Ok(Taken { snapshot: latest.id, is_new: false, losses });
     }
     tx.attach(Scope::Local, blobs);
     let snapshot = Snapshot {
@@ -179,12 +181,13 @@ pub fn store(tx: &mut Tx<'_>, lane_id: Id, capture: Capture) -> Result<Taken> {
         at: previous.map_or(tx.now(), |previous| previous.at.next().max(tx.now())),
         reason,
         before: None,
+        messages: Vec::new(),
         manifest,
         digest: tree.digest(),
         changed: tree.entries.iter().filter(|entry| entry.is_dirty()).count(),
         checkout: tree.checkout,
     };
-    Ok(Taken { snapshot: tx.create(&snapshot)?.id, losses })
+    Ok(Taken { snapshot: tx.create(&snapshot)?.id, is_new: true, losses })
 }
 
 /// Notes on a snapshot the command that ran on it, if that is what someone would look for it by.

@@ -56,6 +56,12 @@ pub struct Entry {
     pub work: Work,
     /// The index's version, where it is neither the base's nor the working file's.
     pub staged: Option<Staged>,
+    /// The working file is what the index has.
+    #[serde(default)]
+    pub in_index: bool,
+    /// A restore was about to change it, and undoing that restore puts it back.
+    #[serde(default)]
+    pub pinned: bool,
     /// The base commit's version is on no remote.
     pub unpushed: bool,
     pub stat: Option<Stat>,
@@ -127,7 +133,7 @@ pub struct Stat {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Maker {
     pub session: Id,
-    /// Written with an edit tool, rather than produced by a command.
+    /// Written with an edit tool or an editing command, rather than produced by a program.
     pub edited: bool,
 }
 
@@ -257,7 +263,9 @@ impl Tree {
     /// Whether storing `self` after `other` would add nothing.
     pub fn same_as(&self, other: &Self) -> bool {
         let same = |(a, b): (&Entry, &Entry)| {
-            (&a.path, a.status, &a.staged) == (&b.path, b.status, &b.staged) && a.same_work(b)
+            (&a.path, a.status, &a.staged, a.unpushed, a.pinned)
+                == (&b.path, b.status, &b.staged, b.unpushed, b.pinned)
+                && a.same_work(b)
         };
         self.checkout == other.checkout
             && self.entries.len() == other.entries.len()

@@ -1,5 +1,6 @@
 //! Putting a snapshot's files back, in the checkout or in another folder.
 
+mod merge;
 mod plan;
 mod target;
 
@@ -12,7 +13,7 @@ use leftoff_work::shell::Impact;
 use leftoff_work::snapshot::{Loss, Moment, Snapshot, Work};
 use leftoff_work::text;
 use leftoff_work::trace::Action;
-use plan::{Change, Plan};
+use plan::Plan;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +21,7 @@ use super::snapshots::find;
 use crate::scan::Extent;
 use crate::{Workspace, Write, codes, now};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Restore {
     pub id: String,
     /// Files or folders. None means all of it.
@@ -31,6 +32,10 @@ pub struct Restore {
     pub delete: bool,
     /// Where the index held another version than the working file, take that one.
     pub staged: bool,
+    /// Keep other uncommitted changes: merge with them, and leave a file alone where that fails.
+    pub merge: bool,
+    /// The snapshot is one that a restore took. Take back exactly what that restore did.
+    pub undo: bool,
 }
 
 fn lossy_paths<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
@@ -43,12 +48,20 @@ pub struct Restored {
     pub version: Id,
     pub dir: String,
     pub restored: Vec<String>,
-    /// Merged with what newer commits changed.
+    /// Merged with newer commits or, if asked, with uncommitted changes.
     pub merged: Vec<String>,
+    /// Of those written or deleted, the ones that held other uncommitted changes. `undo` brings those back.
+    pub replaced: Vec<String>,
+    /// Left alone, because their uncommitted changes do not merge with the snapshot's.
+    pub not_merged: Vec<String>,
+    /// Deleted in the snapshot, and so not in the folder that it was restored into.
+    pub absent: Vec<String>,
     pub unchanged: Vec<String>,
     pub deleted: Vec<String>,
     /// Deleted in the snapshot, and left in place because `--delete` was not given.
     pub not_deleted: Vec<String>,
+    /// Files that got the index's version rather than the working one.
+    pub from_staged: Vec<String>,
     /// Files whose staged version differs. `--staged` restores that one.
     pub other_staged: Vec<String>,
     /// What the snapshot does not hold, each with the reason.
@@ -68,6 +81,13 @@ impl Workspace {
         let write = |request_id| Write { verb: "snapshot restore", request_id, fields: restore };
         let paths = self.pathspecs(&restore.paths)?;
         let into = restore.to.as_ref().map(|dir| self.path(dir));
+        if let Some(file) =
+            into.iter().flat_map(|dir| dir.ancestors()).find(|path| path.exists() && !path.is_dir())
+        {
+            return Err(codes::IN_THE_WAY
+                .error(format!("{} is a file, so nothing can be restored into it", file.display()))
+                .hint("Give --to a folder. It is created if need be."));
+        }
         if into.is_none() {
             self.require_site().map_err(|error| {
                 error.hint(format!(
@@ -85,7 +105,7 @@ impl Workspace {
             return Ok(answer);
         }
 
-        let Plan { changes, mut report } = self.read(|workspace, view| {
+        let Plan { changes, ignored, mut report } = self.read(|workspace, view| {
             plan::make(
                 view,
                 workspace.site.as_ref(),
@@ -99,20 +119,27 @@ impl Workspace {
         let touched: Vec<BString> = changes.iter().map(|change| change.path.clone()).collect();
         let in_place = into.is_none() && !changes.is_empty();
         if in_place {
-            report.undo = Some(self.keep_present(report.id, &touched, &changes)?);
+            report.undo = Some(self.keep_present(report.id, &touched)?);
         }
         self.read(|_, view| {
             changes
                 .iter()
                 .try_for_each(|change| target::apply(view, into.as_deref().unwrap_or(&root), change))
+        })
+        .map_err(|error| match &report.undo {
+            Some(undo) => error
+                .hint(format!("Some files may be restored. Fix that and restore again, or go back: {undo}")),
+            None => error,
         })?;
 
         let back: HashSet<String> =
             [&report.restored, &report.merged, &report.unchanged].into_iter().flatten().cloned().collect();
         let action =
             Action::tool(&format!("leftoff snapshot restore {}", report.id.short()), Impact::Edits, []);
-        let scan =
-            in_place.then_some((Moment::After(&action), Extent { pinned: &touched, ..Extent::default() }));
+        // Any restore scans, since a loss that only a reader has seen must be on record to be settled.
+        let moment = if in_place { Moment::After(&action) } else { Moment::At("at a restore") };
+        let scan = Some((moment, Extent { ignored: &ignored, ..Extent::default() }));
+        report.dir = root.canonicalize().unwrap_or(root).to_string_lossy().into_owned();
         let keep_receipt = request_id.is_some();
         let recorded = self.write_on_tree(write(request_id), scan, |workspace, tx, _| {
             if keep_receipt {
@@ -133,7 +160,7 @@ impl Workspace {
     }
 
     /// Snapshots the files that are about to be replaced, and returns the command that brings them back.
-    fn keep_present(&mut self, restoring: Id, touched: &[BString], changes: &[Change]) -> Result<String> {
+    fn keep_present(&mut self, restoring: Id, touched: &[BString]) -> Result<String> {
         let reason = format!("before restoring {}", restoring.short());
         let scan = (Moment::At(&reason), Extent { pinned: touched, ..Extent::default() });
         let kept = self.write_on_tree(
@@ -161,7 +188,6 @@ impl Workspace {
                 }
             },
         )?;
-        let deleting = if changes.iter().any(|change| !change.replaces) { " --delete" } else { "" };
-        Ok(format!("leftoff snapshot restore {}{deleting}", kept.data.short()))
+        Ok(format!("leftoff snapshot restore {} --undo", kept.data.short()))
     }
 }

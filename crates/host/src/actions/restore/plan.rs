@@ -1,23 +1,25 @@
 //! Working out every write of a restore before any is made, so that a refusal changes nothing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use bstr::{BStr, BString, ByteSlice};
 use leftoff_ledger::{BlobId, Record, Result, View};
-use leftoff_work::machine::{Ancestry, BaseChange};
-use leftoff_work::snapshot::{Entry, GitFile, Skip, Snapshot, Work};
+use leftoff_work::snapshot::{Entry, FileStatus, GitFile, Skip, Snapshot, Tree, Work};
 use leftoff_work::text;
 
 use super::target::{self, OnDisk};
-use super::{Restore, Restored};
+use super::{Restore, Restored, merge};
 use crate::actions::snapshots::Pathspecs;
 use crate::codes;
+use crate::git::Status;
 use crate::site::Site;
 
 pub(super) struct Plan {
     /// Deletions come first, since a deleted file may be where a folder is needed.
     pub changes: Vec<Change>,
+    /// The ignored files among them, which later snapshots go on saving.
+    pub ignored: Vec<BString>,
     pub report: Restored,
 }
 
@@ -25,8 +27,6 @@ pub(super) struct Change {
     pub path: BString,
     /// `None` deletes the file.
     pub file: Option<NewFile>,
-    /// A file is there now.
-    pub replaces: bool,
 }
 
 pub(super) struct NewFile {
@@ -41,7 +41,7 @@ pub(super) enum Source {
 }
 
 impl NewFile {
-    fn of_git(file: &GitFile, content: Source) -> Self {
+    pub fn of_git(file: &GitFile, content: Source) -> Self {
         Self { content, is_symlink: file.mode == GitFile::SYMLINK, permissions: file.mode & 0o777 }
     }
 
@@ -54,35 +54,6 @@ impl NewFile {
         *blob == Some(own)
             && *is_symlink == self.is_symlink
             && (*is_symlink || *permissions == self.permissions)
-    }
-}
-
-/// How the checkout's commit differs from the one that the snapshot's files were based on.
-struct Moved {
-    changes: HashMap<BString, BaseChange>,
-    /// The checkout lacks the snapshot's unpushed commits, so their files are wanted too.
-    wants_unpushed: bool,
-}
-
-fn moved(site: &Site, snapshot: &Snapshot, base_missing: bool) -> Moved {
-    let head = site
-        .repository
-        .as_ref()
-        .and_then(|_| site.git.lines(&["rev-parse", "--verify", "--quiet", "HEAD"]).pop());
-    let (base, pushed) = (snapshot.checkout.commit.as_deref(), snapshot.checkout.pushed.as_deref());
-    let from = if base_missing { pushed.filter(|pushed| site.git.has_commit(pushed)) } else { base };
-    let changes = if from == head.as_deref() { None } else { site.git.base_changes(from, head.as_deref()) };
-    let is_behind = || {
-        base.zip(head.as_deref())
-            .is_some_and(|(base, head)| matches!(site.git.ancestry(base, head), Ancestry::Behind { .. }))
-    };
-    if !base_missing && changes.is_some() && is_behind() {
-        // Nothing newer can be reverted, so the files go back as they were.
-        return Moved { changes: HashMap::new(), wants_unpushed: true };
-    }
-    Moved {
-        changes: changes.into_iter().flatten().map(|change| (change.path.clone(), change)).collect(),
-        wants_unpushed: base_missing,
     }
 }
 
@@ -99,7 +70,7 @@ pub(super) fn make(
     let base_missing = base.as_deref().is_some_and(|base| site.is_none_or(|site| !site.git.has_commit(base)));
     let checkout = site.filter(|_| into.is_none());
     let root = into.or(checkout.map(Site::root)).unwrap_or(Path::new(""));
-    let moved = checkout.map(|site| moved(site, snapshot, base_missing));
+    let moved = checkout.map(|site| merge::moved(site, snapshot, base_missing));
     let mut report = Restored {
         id: snapshot.id,
         version: snapshot.version,
@@ -118,56 +89,91 @@ pub(super) fn make(
             .map(Skip::describe),
     );
 
-    let all_of_it = !paths.0.is_empty() || moved.as_ref().is_none_or(|moved| moved.wants_unpushed);
-    let mut wanted: Vec<(BString, Option<NewFile>)> = Vec::new();
-    for entry in tree
-        .entries
-        .iter()
-        .filter(|entry| paths.matches(&entry.path) && (all_of_it || entry.is_dirty() || !entry.unpushed))
-    {
-        wanted.extend(version(entry, restore.staged, &mut report).map(|file| (entry.path.clone(), file)));
+    if restore.undo && !tree.entries.iter().any(|entry| entry.pinned) {
+        return Err(leftoff_work::codes::BAD_INPUT
+            .error(format!(
+                "snapshot {} was not taken by a restore, so there is nothing to undo",
+                snapshot.id.short()
+            ))
+            .hint("Give the id that the restore printed, or leave out --undo."));
     }
-    for spec in
-        paths.0.iter().filter(|spec| !tree.entries.iter().any(|entry| Pathspecs::covers(spec, &entry.path)))
-    {
+    let all_of_it = !paths.0.is_empty() || moved.as_ref().is_none_or(|moved| moved.wants_unpushed);
+    let is_wanted = |entry: &&Entry| {
+        paths.matches(&entry.path) && (entry.pinned || (!restore.undo && (all_of_it || entry.is_dirty())))
+    };
+    let status = checkout.map(|site| site.git.start_status(&[])?.finish()).transpose()?;
+    let dirty = Status::parse(&status.unwrap_or_default()).files;
+    let mut wanted: Vec<(BString, Option<NewFile>)> = Vec::new();
+    for entry in tree.entries.iter().filter(is_wanted) {
+        if into.is_some() && entry.status == FileStatus::Deleted {
+            report.absent.push(entry.name());
+        }
+        let staged = entry.staged.as_ref().and_then(|staged| Some((&staged.file, staged.blob?)));
+        if let Some((file, blob)) = staged.filter(|_| !restore.undo) {
+            let is_in_index =
+                dirty.get(&entry.path).is_some_and(|listed| listed.index.as_ref() == Some(file));
+            if restore.staged || (!is_in_index && is_only_staged(&tree, entry)) {
+                report.from_staged.push(entry.name());
+                wanted.push((entry.path.clone(), Some(NewFile::of_git(file, Source::Stored(blob)))));
+                continue;
+            }
+            report.other_staged.push(entry.name());
+        }
+        wanted.extend(working_version(entry).map(|file| (entry.path.clone(), file)));
+    }
+    let covered: HashSet<&BString> =
+        tree.entries.iter().flat_map(|entry| paths.covering(&entry.path)).collect();
+    for spec in paths.0.iter().filter(|spec| !covered.contains(spec)).collect::<BTreeSet<_>>() {
         wanted.extend(from_base(site.filter(|_| !base_missing), snapshot, spec.as_ref())?);
     }
 
-    let mut changes = Vec::new();
-    let mut unmergeable = Vec::new();
-    for (path, file) in wanted {
+    let (mut changes, mut unmergeable) = (Vec::new(), Vec::new());
+    for (path, mut file) in wanted {
         let name = path.to_str_lossy().into_owned();
         let on_disk = target::examine(root, path.as_ref())?;
-        let replaces = matches!(on_disk, OnDisk::File { .. });
-        let newer = checkout.zip(moved.as_ref().and_then(|moved| moved.changes.get(&path)));
-        let (file, list) = match (file, newer) {
-            (None, _) if !replaces => continue,
-            (None, _) if !restore.delete || into.is_some() => {
-                report.not_deleted.push(name);
+        let exists = matches!(on_disk, OnDisk::File { .. });
+        let is_there = |file: &Option<NewFile>| file.as_ref().is_some_and(|file| file.is(&on_disk));
+        if file.is_none() && !(exists && (restore.delete || restore.undo) && into.is_none()) {
+            report.not_deleted.extend((exists && into.is_none()).then_some(name));
+            continue;
+        }
+        let newer = moved.as_ref().and_then(|moved| moved.changes.get(&path));
+        let mut merged = false;
+        if let Some((site, newer)) = checkout.zip(newer).filter(|_| !is_there(&file)) {
+            file = file.map(|file| merge::with_commits(view, site, newer, file)).transpose()?.flatten();
+            merged = true;
+            if file.is_none() {
+                unmergeable.push(name);
                 continue;
             }
-            (Some(file), _) if file.is(&on_disk) => {
+        }
+        // Git says nothing of a file that it ignores, so one that no commit has is taken to hold work.
+        let never_committed = || {
+            newer.is_none()
+                && tree.entry(path.as_ref()).is_some_and(|entry| entry.is_dirty() && entry.base.is_none())
+        };
+        let holds_work = exists && !is_there(&file) && (dirty.contains_key(&path) || never_committed());
+        if let Some(site) = checkout.filter(|_| holds_work && restore.merge) {
+            let committed = (path.as_bstr(), dirty.get(&path).and_then(|listed| listed.base.as_ref()));
+            file = file.map(|file| merge::with_disk(view, site, committed, file)).transpose()?.flatten();
+            merged = true;
+            if file.is_none() {
+                report.not_merged.push(name);
+                continue;
+            }
+        } else if holds_work {
+            report.replaced.push(name.clone());
+        }
+        match &file {
+            _ if is_there(&file) => {
                 report.unchanged.push(name);
                 continue;
             }
-            (None, None) => (None, &mut report.deleted),
-            (Some(file), None) => (Some(file), &mut report.restored),
-            (file, Some((site, newer))) => {
-                match file.map(|file| merge(view, site, newer, file)).transpose()?.flatten() {
-                    Some(merged) if merged.is(&on_disk) => {
-                        report.unchanged.push(name);
-                        continue;
-                    }
-                    Some(merged) => (Some(merged), &mut report.merged),
-                    None => {
-                        unmergeable.push(name);
-                        continue;
-                    }
-                }
-            }
-        };
-        list.push(name);
-        changes.push(Change { path, file, replaces });
+            None => report.deleted.push(name),
+            Some(_) if merged => report.merged.push(name),
+            Some(_) => report.restored.push(name),
+        }
+        changes.push(Change { path, file });
     }
 
     let elsewhere = format!("leftoff snapshot restore {0} --to ../restored-{0}", snapshot.id.short());
@@ -186,23 +192,27 @@ pub(super) fn make(
             ))
             .hint(format!("Move it away, or restore into a new folder: {elsewhere}")));
     }
-    Ok(Plan { changes, report })
+    let ignored = tree.entries.iter().filter(|entry| into.is_none() && entry.status == FileStatus::Ignored);
+    let ignored = ignored.filter(is_wanted).map(|entry| entry.path.clone()).collect();
+    Ok(Plan { changes, ignored, report })
+}
+
+/// Whether the working file has no work of its own, so that the staged version is all there is to bring back.
+fn is_only_staged(tree: &Tree, entry: &Entry) -> bool {
+    if let Some(saved) = entry.saved() {
+        return saved.oid.as_ref() == entry.base.as_ref().map(|base| &base.oid);
+    }
+    // A file may have taken the place of its folder, or a folder its own.
+    let folder = [&entry.path[..], b"/"].concat();
+    let after = &tree.entries[tree.entries.partition_point(|other| other.path < folder)..];
+    let below = after.iter().take_while(|other| other.path.starts_with(&folder));
+    let mut around =
+        target::folders(entry.path.as_ref()).filter_map(|folder| tree.entry(folder)).chain(below);
+    entry.base.is_none() && entry.work == Work::Absent && around.all(|other| other.work == Work::Absent)
 }
 
 /// What the path should become. The outer `None` is for content that the snapshot does not hold.
-fn version(entry: &Entry, prefer_staged: bool, report: &mut Restored) -> Option<Option<NewFile>> {
-    let staged = entry
-        .staged
-        .as_ref()
-        .and_then(|staged| Some(NewFile::of_git(&staged.file, Source::Stored(staged.blob?))));
-    // Where the working file has no work of its own, the staged version is all that there is to bring back.
-    let only_staged = entry.saved().map_or(entry.base.is_none(), |saved| {
-        saved.oid.as_ref() == entry.base.as_ref().map(|base| &base.oid)
-    });
-    if staged.is_some() && (prefer_staged || only_staged) {
-        return Some(staged);
-    }
-    report.other_staged.extend(staged.map(|_| entry.name()));
+fn working_version(entry: &Entry) -> Option<Option<NewFile>> {
     match &entry.work {
         Work::Absent => Some(None),
         Work::Skipped(_) => None,
@@ -239,29 +249,4 @@ fn from_base(
             .hint(format!("See its files: leftoff snapshot show {id} --stat")));
     }
     Ok(found)
-}
-
-/// The snapshot's changes on top of the newer commit's version. `None` if they conflict.
-fn merge(view: &View<'_>, site: &Site, newer: &BaseChange, file: NewFile) -> Result<Option<NewFile>> {
-    let Some(new) = newer.new.as_ref().filter(|new| new.mode != GitFile::SUBMODULE) else { return Ok(None) };
-    let read = |version: &GitFile| site.git.checked_out(version, newer.path.as_ref());
-    let (ancestor, ours) = (newer.old.as_ref().map(read).transpose()?.unwrap_or_default(), read(new)?);
-    let theirs = match file.content {
-        Source::Stored(blob) => view.blob(blob)?,
-        Source::Made(content) => content,
-    };
-    let is_text = !file.is_symlink && [&ancestor, &ours, &theirs].iter().all(|content| !content.contains(&0));
-    let merged = match () {
-        () if theirs == ours || theirs == ancestor => Some(ours),
-        () if ours == ancestor => Some(theirs),
-        () => is_text.then(|| diffy::merge_bytes(&ancestor, &ours, &theirs).ok()).flatten(),
-    };
-    let mode_moved = newer.old.as_ref().is_some_and(|old| old.mode != new.mode);
-    Ok(merged.map(|merged| {
-        if mode_moved {
-            NewFile::of_git(new, Source::Made(merged))
-        } else {
-            NewFile { content: Source::Made(merged), ..file }
-        }
-    }))
 }

@@ -22,7 +22,7 @@ pub(super) enum OnDisk {
     Other,
 }
 
-fn folders(path: &BStr) -> impl Iterator<Item = &BStr> {
+pub(super) fn folders(path: &BStr) -> impl Iterator<Item = &BStr> {
     path.find_iter("/").map(|slash| path[..slash].as_bstr())
 }
 
@@ -105,7 +105,14 @@ fn is_emptied(root: &Path, folder: &BStr, deleted: &HashSet<&BStr>) -> bool {
 /// A file is replaced in one step, so a kill leaves the old one or the new one.
 pub(super) fn apply(view: &View<'_>, root: &Path, change: &Change) -> Result<()> {
     let path = root.join(change.path.to_os_str_lossy());
-    let Some(file) = &change.file else { return std::fs::remove_file(&path).on_file("delete", &path) };
+    let Some(file) = &change.file else {
+        std::fs::remove_file(&path).on_file("delete", &path)?;
+        // As with git, a folder goes with its last file, unless the user is in it.
+        let here = std::env::current_dir().unwrap_or_default();
+        let mut emptied = path.ancestors().skip(1).take_while(|folder| *folder != root && *folder != here);
+        let _ = emptied.try_for_each(std::fs::remove_dir);
+        return Ok(());
+    };
     let content = match &file.content {
         Source::Stored(blob) => &view.blob(*blob)?,
         Source::Made(content) => content,

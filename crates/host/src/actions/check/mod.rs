@@ -1,27 +1,23 @@
 //! Running a command as a check: live output, and a record of its exit code and its tree.
 
-use std::collections::VecDeque;
+mod relay;
+
 use std::ffi::OsString;
-use std::io::{Read, Write as _};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
+use std::process::Command;
 
+use bstr::ByteSlice;
 use leftoff_ledger::{Answer, Id, Outcome, Page, Paging, Result};
 use leftoff_work::snapshot::{self, Comparer, Loss, Moment};
 use leftoff_work::trace::check::{self, NewCheck};
 use leftoff_work::trace::{Action, Call, CallOutcome, Evidence, Report};
 use leftoff_work::{codes::BAD_INPUT, text};
+pub(crate) use relay::run;
 
 use crate::scan::Extent;
+use crate::site::Site;
 use crate::{Workspace, Write, codes, process};
-
-/// More than a stored tail, so that a secret at its edge is still whole when it is redacted.
-const KEPT_OUTPUT_BYTES: usize = 16 * 1024;
-/// How long to wait for output after the command has exited, since a child of it may hold the pipe open.
-const LINGER: Duration = Duration::from_millis(200);
 
 pub struct Check {
     pub command: Vec<OsString>,
@@ -56,7 +52,7 @@ impl Workspace {
                 site.relative(&dir, Path::new(&glob)).ok_or_else(outside)?.to_string_lossy().into_owned();
             globs.push(if glob.is_empty() { "**".to_owned() } else { glob });
         }
-        snapshot::globs(&globs)?;
+        let unmatched = unmatched(site, &globs)?;
         let program = check
             .command
             .first()
@@ -68,6 +64,12 @@ impl Workspace {
         })?;
 
         let action = Action { dir: site.place(&dir), ..Action::shell("check", &line) };
+        self.warnings.extend(unmatched.iter().map(|glob| {
+            format!(
+                "--path {} matches no file that git sees, so only a new one can make this result stale",
+                text::shell_word(glob)
+            )
+        }));
         let runner = process::current()?;
         let write = Write { verb: "check", request_id, fields: &(&line, &globs, &action.dir) };
         let begun = self.write_on_tree(
@@ -123,6 +125,11 @@ impl Workspace {
         let write = Write { verb: "check", request_id: None, fields: &(&line, exit_code) };
         self.write_on_tree(write, Some((Moment::After(&action), Extent::default())), |_, tx, taken| {
             losses.replace(taken.map(|taken| taken.losses.clone()).unwrap_or_default());
+            if let Some(basis) = tx.require::<Call>(id)?.start.snapshot
+                && taken.is_some_and(|taken| taken.snapshot != basis)
+            {
+                snapshot::label_before(tx, basis, &action, true)?;
+            }
             check::finish(tx, id, report.clone(), taken.map(|taken| taken.snapshot))
         })?;
         Ok(Checked { evidence: Answer::new(self.evidence(id)?), exit_code, losses: losses.take() })
@@ -150,48 +157,19 @@ impl Workspace {
     }
 }
 
-/// Runs the command with its output passed on as it comes, and returns the end of that output.
-pub(crate) fn run(mut command: Command, stdout_is_taken: bool) -> std::io::Result<(ExitStatus, String)> {
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let kept = Arc::new(Mutex::new(VecDeque::new()));
-    let (progress, relayed) = mpsc::channel();
-    let relay = |mut from: Box<dyn Read + Send>, to_stdout: bool| {
-        let (kept, progress) = (kept.clone(), progress.clone());
-        std::thread::spawn(move || {
-            let mut buffer = vec![0; 64 * 1024];
-            while let Ok(count @ 1..) = from.read(&mut buffer) {
-                let bytes = &buffer[..count];
-                let _ = progress.send(1);
-                if let Ok(mut kept) = kept.lock() {
-                    kept.extend(bytes);
-                    let excess = kept.len().saturating_sub(KEPT_OUTPUT_BYTES);
-                    kept.drain(..excess);
-                }
-                // A reader that has gone away must not stop the command or its record.
-                let _ = if to_stdout {
-                    std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush())
-                } else {
-                    std::io::stderr().write_all(bytes)
-                };
-                let _ = progress.send(-1);
-            }
-        });
-    };
-    child.stdout.take().into_iter().for_each(|stdout| relay(Box::new(stdout), !stdout_is_taken));
-    child.stderr.take().into_iter().for_each(|stderr| relay(Box::new(stderr), false));
-    drop(progress);
-    let status = child.wait()?;
-    // Output that is being passed on to a slow reader is waited for, however long that takes.
-    let (mut writing, exited) = (0, std::time::Instant::now());
-    loop {
-        let step = if writing > 0 {
-            relayed.recv().ok()
-        } else {
-            relayed.recv_timeout(LINGER.saturating_sub(exited.elapsed()).max(LINGER / 10)).ok()
-        };
-        let Some(step) = step else { break };
-        writing += step;
+/// A mistyped glob would keep a result fresh for ever.
+fn unmatched(site: &Site, globs: &[String]) -> Result<Vec<String>> {
+    let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+    let files = if globs.is_empty() { None } else { site.git.run(listing).ok() };
+    let mut unmatched = Vec::new();
+    for glob in globs {
+        let set = snapshot::globs(std::slice::from_ref(glob))?;
+        if files
+            .as_ref()
+            .is_some_and(|files| !files.split_str("\0").any(|path| set.is_match(path.to_path_lossy())))
+        {
+            unmatched.push(glob.clone());
+        }
     }
-    let output = kept.lock().map(|mut kept| String::from_utf8_lossy(kept.make_contiguous()).into_owned());
-    Ok((status, output.unwrap_or_default()))
+    Ok(unmatched)
 }

@@ -1,23 +1,23 @@
 //! A snapshot's changes as a patch, in git's format.
 
+mod binary;
+mod patch;
+mod renames;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use bstr::{BStr, BString, ByteSlice};
-use leftoff_ledger::redact::redact;
 use leftoff_ledger::{Result, View};
 use leftoff_work::Machine;
 use leftoff_work::snapshot::{GitFile, Tree, Work};
+use patch::{Pair, Style, Version};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::snapshots::find;
 use crate::site::Site;
 use crate::{Workspace, scan};
-
-/// After this long a diff settles for a longer patch that is still right.
-const DIFF_TIME_MAX: Duration = Duration::from_secs(1);
 
 /// What a snapshot is compared with.
 #[derive(Clone, Copy)]
@@ -33,19 +33,10 @@ pub enum Against<'a> {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FileDiff {
     pub path: String,
+    pub renamed_from: Option<String>,
     pub patch: String,
-}
-
-/// One side of a file's diff.
-#[derive(PartialEq)]
-enum Version {
-    Absent,
-    File {
-        mode: u32,
-        content: Vec<u8>,
-    },
-    /// Its content is not to be had, for this reason.
-    Withheld(&'static str),
+    /// Something is left out or redacted, so applying the patch would not give the file.
+    pub partial: bool,
 }
 
 struct Side<'a> {
@@ -77,10 +68,11 @@ impl Side<'_> {
             (Some(Work::Saved(saved)), _) => {
                 Version::File { mode: saved.mode, content: view.blob(saved.blob)? }
             }
+            (None, Some(base)) if base.mode == GitFile::SUBMODULE => Version::Withheld("a submodule"),
             (None, Some(base)) => file(
                 base.mode,
                 site.and_then(|site| site.git.checked_out(base, path).ok()),
-                "its base commit is missing",
+                "its base commit is missing; `restore --to DIR` gives what is saved",
             ),
         })
     }
@@ -88,12 +80,14 @@ impl Side<'_> {
 
 impl Workspace {
     /// Unless `reveal`, files that look secret are only named, and secrets in other files are redacted.
+    /// With `binary`, the patch holds binary files too.
     pub fn diff(
         &mut self,
         id: &str,
         against: Against<'_>,
         paths: &[PathBuf],
         reveal: bool,
+        binary: bool,
     ) -> Result<Vec<FileDiff>> {
         let paths = self.pathspecs(paths)?;
         self.read(|workspace, view| {
@@ -122,7 +116,9 @@ impl Workspace {
                 .chain(&new.entries)
                 .filter(|entry| entry.is_dirty())
                 .map(|entry| &entry.path);
-            let mut diffs = Vec::new();
+            let style =
+                Style { reveal, binary, sha256: from.or(to).is_some_and(|commit| commit.len() == 64) };
+            let (mut diffs, mut one_sided) = (Vec::new(), Vec::new());
             for path in
                 dirty.chain(moved.keys().copied()).filter(|path| paths.matches(path)).collect::<BTreeSet<_>>()
             {
@@ -142,13 +138,17 @@ impl Workspace {
                     path.as_ref(),
                     new_base,
                 )?;
-                if before != after || matches!(before, Version::Withheld(_)) {
-                    diffs.push(FileDiff {
-                        path: path.to_str_lossy().into_owned(),
-                        patch: patch(path.as_ref(), &before, &after, reveal),
-                    });
+                let pair = Pair { from: path.as_bstr(), to: path.as_bstr(), before, after, similarity: None };
+                match (&pair.before, &pair.after) {
+                    (Version::Absent, Version::File { .. }) | (Version::File { .. }, Version::Absent) => {
+                        one_sided.push(pair)
+                    }
+                    (before, after) if before == after && !matches!(before, Version::Withheld(_)) => {}
+                    _ => diffs.push(pair.diff(style)),
                 }
             }
+            diffs.extend(renames::paired(one_sided).into_iter().map(|pair| pair.diff(style)));
+            diffs.sort_by(|a, b| a.path.cmp(&b.path));
             Ok(diffs)
         })
     }
@@ -158,64 +158,4 @@ fn missing_base() -> leftoff_ledger::Error {
     leftoff_ledger::codes::NOT_FOUND
         .error("the snapshot's base commit is not in this repository")
         .hint("Fetch it, or get the saved files with `leftoff snapshot restore ID --to DIR`.")
-}
-
-/// A path as git writes it in a patch: quoted if it holds anything unusual.
-fn patch_name(side: &str, path: &BStr) -> String {
-    match path.to_str() {
-        Ok(plain)
-            if !plain
-                .contains(|character: char| character.is_control() || matches!(character, '"' | '\\')) =>
-        {
-            format!("{side}/{plain}")
-        }
-        _ => {
-            let escape = |byte: &u8| {
-                if byte.is_ascii_graphic() && !b"\"\\".contains(byte) {
-                    char::from(*byte).to_string()
-                } else {
-                    format!("\\{byte:03o}")
-                }
-            };
-            format!("\"{side}/{}\"", path.iter().map(escape).collect::<String>())
-        }
-    }
-}
-
-fn patch(path: &BStr, before: &Version, after: &Version, reveal: bool) -> String {
-    let (a, b) = (patch_name("a", path), patch_name("b", path));
-    let mut patch = format!("diff --git {a} {b}\n");
-    match (before, after) {
-        (Version::Withheld(why), _) | (_, Version::Withheld(why)) => {
-            return format!("{patch}Not shown: {why}\n");
-        }
-        (Version::Absent, Version::File { mode, .. }) => patch += &format!("new file mode {mode:o}\n"),
-        (Version::File { mode, .. }, Version::Absent) => patch += &format!("deleted file mode {mode:o}\n"),
-        (Version::File { mode: old, .. }, Version::File { mode: new, .. }) if old != new => {
-            patch += &format!("old mode {old:o}\nnew mode {new:o}\n")
-        }
-        _ => {}
-    }
-    let [(old_name, old), (new_name, new)] =
-        [(&a, before), (&b, after)].map(|(name, version)| match version {
-            Version::File { content, .. } => (name.as_str(), &content[..]),
-            _ => ("/dev/null", &[][..]),
-        });
-    if !reveal && [old, new].iter().any(|content| scan::looks_secret(path, content)) {
-        return format!("{patch}Not shown: it looks secret (--reveal prints it)\n");
-    }
-    let as_text = |content| str::from_utf8(content).ok().filter(|text| !text.contains('\0'));
-    match as_text(old).zip(as_text(new)) {
-        _ if old == new => patch,
-        None => format!("{patch}Binary files {old_name} and {new_name} differ\n"),
-        Some((old, new)) => {
-            let hunks = similar::TextDiff::configure()
-                .timeout(DIFF_TIME_MAX)
-                .diff_lines(old, new)
-                .unified_diff()
-                .header(old_name, new_name)
-                .to_string();
-            patch + &if reveal { hunks.as_str().into() } else { redact(&hunks) }
-        }
-    }
 }

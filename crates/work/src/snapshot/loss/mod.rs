@@ -1,0 +1,185 @@
+//! Uncommitted work that was destroyed: its record, and what is still to be told of it.
+
+mod cause;
+mod find;
+mod held;
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
+use cause::Cause;
+pub(super) use find::{Findings, find};
+use held::{Held, differs, unkept};
+use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, Tx, View};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, Snapshot, Tree, Worktree};
+use crate::dismissal::Dismissal;
+use crate::machine::Machine;
+use crate::text;
+
+const REPORTED_MAX: usize = 20;
+
+/// Work that now exists only in a snapshot.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Loss {
+    /// The snapshot that holds the work.
+    pub snapshot: Id,
+    pub lane_id: Id,
+    /// When the work was last seen.
+    pub at: Time,
+    /// The command that destroyed it, if a hook saw one.
+    pub cause: Option<String>,
+    /// The checkout, if all of it is gone.
+    pub gone_dir: Option<String>,
+    /// What has not been restored.
+    pub paths: Vec<String>,
+}
+
+impl Kind for Loss {
+    const NAME: &'static str = "loss";
+    const SCOPE: Scope = Scope::Local;
+
+    fn index(loss: &Record<Self>) -> Vec<Key> {
+        if loss.paths.is_empty() { Vec::new() } else { vec![Key::new("o").time(loss.at)] }
+    }
+}
+
+impl Loss {
+    fn new(snapshot: &Record<Snapshot>, cause: Cause<'_>, paths: Vec<String>) -> Self {
+        let cause = cause
+            .and_then(|(_, action)| action.command.as_deref())
+            .map(|command| text::clip(command, 200).into_owned());
+        Self {
+            snapshot: snapshot.id,
+            lane_id: snapshot.lane_id,
+            at: snapshot.at,
+            cause,
+            gone_dir: None,
+            paths,
+        }
+    }
+
+    fn id(snapshot: Id) -> Id {
+        snapshot.child(Self::NAME)
+    }
+
+    /// Takes `paths` off what was lost from `snapshot`.
+    pub fn restored(tx: &mut Tx<'_>, snapshot: Id, paths: &HashSet<String>) -> Result<()> {
+        let Some(mut loss) = tx.get::<Self>(Self::id(snapshot))? else { return Ok(()) };
+        loss.paths.retain(|path| !paths.contains(path));
+        tx.put(loss.id, &loss.value)
+    }
+
+    /// "`git reset --hard` removed changes in 7 files".
+    pub fn describe(&self) -> String {
+        let files = text::count(self.paths.len(), "file");
+        match (&self.cause, &self.gone_dir) {
+            (Some(command), _) => format!("{} removed changes in {files}", text::code(command, 200)),
+            (None, Some(dir)) => {
+                format!("The checkout {} is gone, with changes in {files}", text::code(dir, 200))
+            }
+            (None, None) => format!("Changes in {files} were removed outside any recorded call"),
+        }
+    }
+
+    pub fn command(&self) -> String {
+        let id = self.snapshot.short();
+        match self.gone_dir {
+            // Restoring in place would put another checkout's work into this one.
+            Some(_) => format!("leftoff snapshot restore {id} --to ../rescued-{id}"),
+            None => format!("leftoff snapshot restore {id}"),
+        }
+    }
+}
+
+/// Records the loss of whole checkouts, for a hook that has none left to scan.
+pub fn notice_gone(tx: &mut Tx<'_>, machine: &dyn Machine, cause: Cause<'_>) -> Result<Vec<Loss>> {
+    let findings = find(tx, machine, Id::default(), None, &Tree::default(), cause)?;
+    store(tx, findings)
+}
+
+/// Returns the losses that were not yet on record.
+pub(super) fn store(tx: &mut Tx<'_>, findings: Findings) -> Result<Vec<Loss>> {
+    for id in findings.gone {
+        tx.update(id, |worktree: &mut Worktree| worktree.gone = true)?;
+    }
+    let mut new = Vec::new();
+    for mut loss in findings.losses {
+        let known =
+            tx.get::<Loss>(Loss::id(loss.snapshot))?.map(|known| known.value.paths).unwrap_or_default();
+        let mut paths: HashSet<&String> = known.iter().collect();
+        paths.extend(&loss.paths);
+        if paths.len() > known.len() {
+            let mut paths: Vec<String> = paths.into_iter().cloned().collect();
+            paths.sort();
+            new.push(loss.clone());
+            loss.paths = paths;
+            tx.put(Loss::id(loss.snapshot), &loss)?;
+        }
+    }
+    Ok(new)
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct LossReport {
+    #[serde(flatten)]
+    pub loss: Loss,
+    /// The command that brings the work back.
+    pub command: String,
+}
+
+/// The losses that nobody has restored or dismissed, newest first, with those that only `present` reveals.
+pub fn losses(
+    view: &View<'_>,
+    machine: &dyn Machine,
+    present: Option<&super::Present>,
+) -> Result<Vec<LossReport>> {
+    let nothing = Tree::default();
+    let (worktree, previous, tree) = match present {
+        Some(present) => (present.worktree, present.previous.as_ref(), &present.tree),
+        None => (Id::default(), None, &nothing),
+    };
+    let mut found = find(view, machine, worktree, previous, tree, None)?.losses;
+    let held = LazyCell::new(|| Held::by(tree));
+    let stored = view.pick(Key::new("o").descending(), REPORTED_MAX, |loss: Record<Loss>| {
+        Ok((!Dismissal::covers(view, loss.snapshot, loss.at)?).then_some(loss.value))
+    })?;
+    for loss in stored {
+        // A checkout that seemed gone may only have been moved.
+        if loss.gone_dir.is_none()
+            || Worktree::of_snapshot(view, Some(loss.snapshot))?.is_none_or(|worktree| worktree.gone)
+        {
+            found.push(loss);
+        }
+    }
+    let mut reports = Vec::new();
+    for mut loss in found {
+        let mut command = loss.command();
+        if Dismissal::covers(view, loss.snapshot, loss.at)? {
+            continue;
+        }
+        if let Some(snapshot) = view.get::<Snapshot>(loss.snapshot)? {
+            let saved = snapshot.tree(view)?;
+            // The work may have come back by other means, such as an editor's undo, and then been committed.
+            let (mut back, missing): (Vec<&Entry>, Vec<&Entry>) =
+                saved.entries.iter().filter(|entry| differs(entry)).partition(|entry| held.holds(entry));
+            if tree.checkout.commit != snapshot.checkout.commit {
+                back.extend(unkept(machine, &snapshot, missing, |_| true).committed);
+            }
+            let back: HashSet<String> = back.into_iter().map(Entry::name).collect();
+            loss.paths.retain(|path| !back.contains(path));
+            let has_newer_work = |entry: &Entry| {
+                tree.entry(entry.path.as_ref()).is_some_and(|now| differs(now) && !now.same_work(entry))
+            };
+            if loss.gone_dir.is_none() && saved.entries.iter().any(has_newer_work) {
+                command += " --merge";
+            }
+        }
+        if !loss.paths.is_empty() {
+            reports.push(LossReport { command, loss });
+        }
+    }
+    Ok(reports)
+}
