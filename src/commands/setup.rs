@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
 use leftoff_host::Environment;
+use leftoff_host::codes::NO_PROJECT;
 use leftoff_host::setup::{Limits, Plan, Request};
+use leftoff_host::transcript::Imported;
 use leftoff_ledger::Result;
 use leftoff_work::session::Client;
 use leftoff_work::{Named, text};
@@ -65,7 +67,41 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
     if !dry_run {
         plan.apply()?;
     }
-    context.output.data(&plan, |plan| describe(plan, remove, dry_run))
+    let imported = if remove { None } else { offer_import(context, &mut plan, dry_run)? };
+    context.output.data(&Done { plan, imported }, |Done { plan, imported }| {
+        let imported = imported.as_ref().map(|Imported { sessions, turns, calls, .. }| {
+            let counts = [(sessions, "past session"), (turns, "turn"), (calls, "call")];
+            let [sessions, turns, calls] = counts.map(|(number, noun)| text::count(*number, noun));
+            format!(
+                "\n\nImported {sessions} ({turns}, {calls}), marked as reconstructed. See `leftoff resume`."
+            )
+        });
+        describe(plan, remove, dry_run) + &imported.unwrap_or_default()
+    })
+}
+
+#[derive(serde::Serialize)]
+struct Done {
+    #[serde(flatten)]
+    plan: Plan,
+    imported: Option<Imported>,
+}
+
+fn offer_import(context: &mut Context, plan: &mut Plan, dry_run: bool) -> Result<Option<Imported>> {
+    let past = match context.reader() {
+        Err(error) if error.code == NO_PROJECT => Vec::new(),
+        workspace => workspace?.past_transcripts(&plan.clients)?,
+    };
+    let sessions = text::count(past.len(), "past session");
+    if past.is_empty() {
+        Ok(None)
+    } else if accepts(context, dry_run, &format!("Import {sessions} of this repository?"))? && !dry_run {
+        context.writer()?.import_past(&past).map(Some)
+    } else {
+        plan.notes
+            .push(format!("This repository has {sessions} in the clients' transcripts. --yes imports them."));
+        Ok(None)
+    }
 }
 
 fn accepts(context: &Context, dry_run: bool, question: &str) -> Result<bool> {

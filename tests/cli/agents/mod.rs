@@ -1,6 +1,7 @@
 //! Agent clients: set-up, hooks, `continue` and transcripts.
 
 mod canaries;
+mod continuing;
 mod hooks;
 #[cfg(feature = "clients")]
 mod real;

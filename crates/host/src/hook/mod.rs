@@ -77,6 +77,9 @@ fn handle(
     input: impl Read,
 ) -> Result<Option<String>> {
     let text = read_payload(input)?;
+    if text.is_empty() {
+        return Err(BAD_INPUT.error("the client sent no payload, as when it is killed just then"));
+    }
     let parsed = payload::parse::<Payload<'_>>(&text);
     if let Some(dir) = parsed.as_ref().map_or_else(|_| payload::dir_of(&text), |payload| payload.cwd.clone())
     {

@@ -86,7 +86,7 @@ impl Limits {
         !self.excludes(&dir) && (self.only.is_empty() || self.only.iter().any(|only| dir.starts_with(only)))
     }
 
-    /// Whether to record what happened in `dir`. Where it is not certain what a command read, its output goes.
+    /// Whether to record what happened in `dir`.
     pub(crate) fn admit(&self, dir: &Path, happening: &mut Happening) -> bool {
         if !self.covers(dir) {
             return false;
@@ -105,6 +105,7 @@ impl Limits {
         if words.filter(|word| !word.is_empty()).any(is_excluded) {
             return false;
         }
+        // What was cut from a long command may have named one, so its output is not kept.
         if let (true, Happening::CallEnded { report, .. }) = (command.ends_with('…'), happening) {
             report.tail = None;
         }

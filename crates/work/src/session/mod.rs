@@ -63,6 +63,9 @@ pub struct Session {
     /// The lane that it started on.
     pub lane_id: Id,
     pub started_at: Time,
+    /// Its trace was read from the client's transcript afterwards, and may lack what the client never wrote.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub reconstructed: bool,
 }
 
 impl Kind for Session {
@@ -111,7 +114,7 @@ pub fn ensure(tx: &mut Tx<'_>, arrival: Arrival) -> Result<Run> {
     let turn = if agent.is_some() { TurnState::Finished } else { TurnState::Working };
     if tx.get::<Session>(id)?.is_none() {
         let (actor, person) = (author.actor.clone(), author.person.clone());
-        tx.put(id, &Session { actor, person, agent, lane_id, started_at: now })?;
+        tx.put(id, &Session { actor, person, agent, lane_id, started_at: now, reconstructed: false })?;
     }
     let run = Run::begin(id, lane_id, seat, process, turn, now);
     run.save(tx)?;

@@ -128,6 +128,21 @@ impl Action {
     }
 }
 
+impl CallStart {
+    pub(super) fn in_session(session: Id, lane_id: Id, at: Time, action: Action) -> Self {
+        Self {
+            session: Some(session),
+            lane_id,
+            at,
+            action,
+            snapshot: None,
+            runner: None,
+            globs: Vec::new(),
+            pairing: None,
+        }
+    }
+}
+
 impl CallResult {
     pub fn unseen(outcome: CallOutcome) -> Self {
         Self { outcome, at: None, exit_code: None, tail: None, snapshot: None }

@@ -5,6 +5,7 @@ pub mod check;
 mod event;
 mod evidence;
 mod record;
+mod replay;
 mod turn;
 mod unknown;
 
@@ -12,5 +13,6 @@ pub use call::{Action, Call, CallOutcome, CallResult, CallStart};
 pub use event::{CallKey, Event, Happening, PACKET_CLOSE, PACKET_OPEN, PlanChange, Report, StartSource};
 pub use evidence::{Evidence, latest_runs};
 pub use record::{Observed, abandon_open_calls, is_news, record};
+pub use replay::{Replay, Replayed};
 pub use turn::{Said, Turn, TurnPage, turns};
 pub use unknown::{UnknownCall, unknown_calls};

@@ -185,15 +185,11 @@ fn begin_call(
         (run.turn, run.turn_at) = (TurnState::Working, tx.now());
     }
     run.worked |= action.can_write();
+    let pairing = if let CallKey::Input(digest) = key { Some(digest) } else { None };
     let start = CallStart {
-        session: Some(run.session),
-        lane_id: run.lane_id,
-        at: tx.now(),
-        action: action.clone(),
         snapshot,
-        runner: None,
-        globs: Vec::new(),
-        pairing: if let CallKey::Input(digest) = key { Some(digest) } else { None },
+        pairing,
+        ..CallStart::in_session(run.session, run.lane_id, tx.now(), action.clone())
     };
     let id = key.record_id(run.session).unwrap_or_else(|| tx.new_id());
     tx.put(id, &Call { start, asked: false, result: None })?;

@@ -12,6 +12,7 @@ macro_rules! for_each_client {
     )*};
 }
 
+mod crash_drill;
 mod sessions;
 
 use std::path::Path;
