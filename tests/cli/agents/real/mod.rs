@@ -14,6 +14,7 @@ macro_rules! for_each_client {
 
 mod crash_drill;
 mod sessions;
+mod tools;
 
 use std::path::Path;
 
