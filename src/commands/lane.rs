@@ -23,7 +23,7 @@ enum Command {
     List(Pages),
     /// Make a lane that belongs to no branch
     Create { name: String },
-    /// Take a lane out of `review`; the next write to it opens it again
+    /// Take a lane out of `review`; the next write to it opens it again. With --yes, its agents are closed too
     Close {
         /// [default: the current lane]
         name: Option<String>,
@@ -44,10 +44,12 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
     let (lane, done) = match arguments.command.unwrap_or(Command::List(Pages::default())) {
         Command::List(pages) => return list(pages, context),
         Command::Create { name } => (context.writer()?.create_lane(&name, request_id)?, "Created lane"),
-        Command::Close { name, guard } => (
-            context.writer()?.close_lane(name.as_deref(), guard.if_version.as_deref(), request_id)?,
-            "Closed lane",
-        ),
+        Command::Close { name, guard } => {
+            let (name, if_version) = (name.as_deref(), guard.if_version.as_deref());
+            let ended = super::agent::close_on_lane(name, if_version, context)?;
+            let (name, if_version) = (ended.as_deref().or(name), if_version.filter(|_| ended.is_none()));
+            (context.writer()?.close_lane(name, if_version, request_id)?, "Closed lane")
+        }
         Command::Rename { mut names, guard } => {
             let new_name = names.pop().unwrap_or_default();
             (

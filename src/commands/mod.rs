@@ -2,6 +2,7 @@
 
 mod activity;
 mod add;
+mod agent;
 mod attach;
 mod check;
 mod closeout;
@@ -87,6 +88,8 @@ commands! {
     Add(add),
     /// Add, claim and finish tasks
     Task(task),
+    /// Run agents in tmux and worktrees, and revive them when they die
+    Agent(agent),
     /// Run a deploy, a migration or the like once, and never twice
     Effect(effect),
     /// List nodes

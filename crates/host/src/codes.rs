@@ -2,6 +2,13 @@
 
 leftoff_ledger::codes! {
     GIT = "git", Error, "git is missing, failed or took too long. The message has its own words.";
+    TMUX = "tmux", Error, "tmux is missing or failed. Agents run in its panes, so install version 3.0 or later.";
+    AGENT_GONE = "agent_gone", Conflict, "The agent is not running, or its pane is no longer its own. Bring it back with `agent revive`.";
+    AGENT_BUSY = "agent_busy", Blocked, "An agent needs a person first: it may be at a prompt, or closing its lane would end it.";
+    AGENT_UNKNOWN = "agent_unknown", Unknown, "A send or a launch was made and not confirmed. Look with `agent read` before you repeat it.";
+    CTL_MISSING = "ctl_missing", Blocked, "A pi agent has no control socket. Run `leftoff setup pi`, and type `/reload` in pi.";
+    CTL_REFUSED = "ctl_refused", Blocked, "A pi agent's control socket does not answer, or turned the request down. Attach to it and look.";
+    CTL_OUTDATED = "ctl_outdated", Blocked, "A pi agent runs an older extension. Run `leftoff setup pi`, and type `/reload` in pi.";
     NO_HOME = "no_home", Error, "There is no data directory for this user. Set `LEFTOFF_HOME`.";
     CANNOT_RUN = "cannot_run", Invalid, "The command to run does not exist or is not executable.";
     BAD_FILE = "bad_file", Invalid, "An input file cannot be read as what it should be. The message gives the place.";

@@ -3,6 +3,7 @@
 
 pub mod actions;
 pub mod codes;
+pub mod crew;
 pub mod effect;
 mod environment;
 mod files;

@@ -5,6 +5,7 @@
 
 pub mod checkpoint;
 pub mod codes;
+pub mod crew;
 pub mod dismissal;
 pub mod effect;
 pub mod exchange;
@@ -30,6 +31,7 @@ pub use named::Named;
 pub const SCHEMA: Schema = &[
     KindDef::of::<checkpoint::Checkpoint>(),
     KindDef::of::<checkpoint::Draft>(),
+    KindDef::of::<crew::Member>(),
     KindDef::of::<dismissal::Dismissal>(),
     KindDef::of::<effect::Effect>(),
     KindDef::of::<effect::EffectRun>(),

@@ -66,9 +66,13 @@ pub fn launcher() -> Option<Process> {
 
 /// This process's pid and those above it, nearest first.
 pub fn lineage() -> Vec<u32> {
+    lineage_of(std::process::id())
+}
+
+pub(crate) fn lineage_of(pid: u32) -> Vec<u32> {
     let parent =
         |pid: &u32| system::running(*pid).map(|running| running.parent).filter(|parent| *parent != 0);
-    std::iter::successors(Some(std::process::id()), parent).take(64).collect()
+    std::iter::successors(Some(pid), parent).take(64).collect()
 }
 
 pub fn liveness(process: &Process) -> Liveness {
@@ -81,6 +85,14 @@ pub fn liveness(process: &Process) -> Liveness {
         Some(running) if running.started == process.started => Liveness::Alive,
         _ => Liveness::Dead,
     }
+}
+
+/// The processes started since `since` that have `pair`, as `NAME=VALUE`, in their environment.
+pub(crate) fn marked(pair: &str, since: leftoff_ledger::Time) -> Vec<u32> {
+    let ours = lineage();
+    let is_marked = |pid: &u32| system::details(*pid).environment.iter().any(|entry| entry == pair);
+    let started = system::started_since(since.millis() - START_SLACK_MS).into_iter().map(|(pid, _)| pid);
+    started.filter(|pid| !ours.contains(pid)).filter(is_marked).collect()
 }
 
 /// The processes that began with or after the command, belong to its session or its checkout, and run it.

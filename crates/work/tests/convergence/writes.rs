@@ -2,6 +2,7 @@
 
 use leftoff_ledger::{Id, NewBlobs, Result, Scope, Tx};
 use leftoff_work::checkpoint::{self, Answers, Checkpoint, Closeout, Draft, Timing};
+use leftoff_work::crew::{self, Birth, Member, Pane, Program, Stage};
 use leftoff_work::dismissal::Dismissal;
 use leftoff_work::gap::Gap;
 use leftoff_work::graph::edit::{self, Add, Decide, Edit, Setting};
@@ -37,6 +38,11 @@ pub const WRITES: &[Write] = &[
     write("session end", 1, |scene| {
         scene.send(|tx, dice| session::end(tx, &tx.require(dice.record(tx, |_: &Session| true))?))
     }),
+    write("agent spawn", 2, |scene| scene.send(spawn_agent)),
+    write("agent abort", 1, |scene| {
+        scene.send(|tx, dice| crew::interrupt(tx, dice.record(tx, |_: &Session| true)))
+    }),
+    write("agent close", 1, |scene| scene.send(close_agent)),
     write("hook", 6, |scene| scene.send(hook)),
     write("snapshot save", 3, |scene| scene.send(save_snapshot)),
     write("check", 1, |scene| scene.send(check)),
@@ -94,6 +100,34 @@ fn start_session(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
     let (id, lane_id) = (tx.author().session.unwrap_or_else(|| tx.new_id()), dice.lane().ensure(tx)?);
     session::ensure(tx, Arrival { id, agent: None, lane_id, seat: None, process: Some(dice.process()) })
         .map(drop)
+}
+
+/// A known name is revived instead.
+fn spawn_agent(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
+    let member = Member {
+        name: dice.word(),
+        program: Program::Client { client: Client::Claude, arguments: Vec::new() },
+        prompt: None,
+        task: tx.get::<Node>(dice.record(tx, Node::is_task))?.map(|task| task.id),
+        dir: "/app".to_owned(),
+        branch: None,
+        stage: Stage::Worktree,
+        restoring: None,
+        life: None,
+    };
+    let known = Member::named(tx, &member.name)?;
+    let member = known.map_or_else(|| crew::enlist(tx, &dice.caller(), &member), |known| Ok(known.id))?;
+    let pane =
+        Pane { socket: dice.word(), id: dice.word(), process: dice.process(), private_dir: dice.word() };
+    let seat = Seat { worktree: Id::default(), dir: "/app".to_owned() };
+    let birth = Birth { id: tx.new_id(), pane, seat, lane_id: dice.lane().ensure(tx)? };
+    crew::begin(tx, &dice.caller(), member, birth).map(drop)
+}
+
+fn close_agent(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
+    let member = tx.require::<Member>(dice.record(tx, |_: &Member| true))?;
+    crew::end(tx, &member)?;
+    tx.update(member.id, |member: &mut Member| member.stage = Stage::Closed).map(drop)
 }
 
 fn hook(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
