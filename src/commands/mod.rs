@@ -14,6 +14,7 @@ mod demo;
 mod edit;
 mod effect;
 mod export;
+mod flow;
 mod graph;
 mod handoff;
 mod history;
@@ -38,6 +39,7 @@ mod setup;
 mod show;
 mod snapshot;
 mod task;
+mod task_review;
 mod trace;
 mod undo;
 mod unlink;
@@ -92,6 +94,8 @@ commands! {
     Agent(agent),
     /// Run a deploy, a migration or the like once, and never twice
     Effect(effect),
+    /// Start and run workflows whose steps have gates
+    Flow(flow),
     /// List nodes
     List(list),
     /// Show a node or a checkpoint in full

@@ -8,7 +8,7 @@ use leftoff_work::text;
 
 use super::add::NewNode;
 use super::list::Filters;
-use super::nodes;
+use super::{nodes, task_review};
 use crate::cli::{Guard, Pages};
 use crate::context::Context;
 use crate::output::BOLD;
@@ -37,11 +37,25 @@ enum Command {
     Tree(Tree),
     /// Take a task, and get the fence that proves it
     Claim(Take),
-    /// Finish a task
-    Done(End),
+    /// Finish a task, if all its gates are met
+    Done {
+        #[command(flatten)]
+        end: End,
+        /// Go on with no review, for this reason; a failed or stale one still blocks
+        #[arg(long, value_name = "REASON")]
+        waive_review: Option<String>,
+    },
+    /// Record a review of a task's work: evidence, never permission
+    #[command(subcommand)]
+    Review(task_review::Review),
+    /// Approve a step's artifacts as they are now; needs a person at a terminal
+    Approve {
+        /// The task
+        id: String,
+    },
     /// Give a task back
     Release(End),
-    /// Finish a task without doing it
+    /// Finish a task without doing it; a step must be optional
     Skip(End),
     /// Open a finished task again; what was built on it becomes stale
     Reopen(Reopen),
@@ -80,6 +94,9 @@ struct Take {
     /// Take it from a holder that cannot be seen to be alive, for this reason
     #[arg(long, value_name = "REASON")]
     take_over: Option<String>,
+    /// Start before what it waits for is finished, for this reason
+    #[arg(long, value_name = "REASON", conflicts_with = "next")]
+    out_of_order: Option<String>,
     #[command(flatten)]
     guard: Guard,
 }
@@ -152,15 +169,18 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             notes.iter().filter(|(holds, _)| *holds).for_each(|(_, note)| output.note(note));
             Ok(())
         }
-        Command::Claim(Take { id, label, take_over, guard, .. }) => output.answer(
-            &context
-                .writer()?
-                .claim(&ClaimTask { id, label, take_over, if_version: guard.if_version }, request_id)?,
+        Command::Claim(Take { id, label, take_over, out_of_order, guard, .. }) => output.answer(
+            &context.writer()?.claim(
+                &ClaimTask { id, label, take_over, out_of_order, if_version: guard.if_version },
+                request_id,
+            )?,
             describe_claim,
         ),
-        Command::Done(end) => finish(Ending::Done, "Finished", end, context),
-        Command::Release(end) => finish(Ending::Release, "Released", end, context),
-        Command::Skip(end) => finish(Ending::Skip, "Skipped", end, context),
+        Command::Done { end, waive_review } => finish(Ending::Done, "Finished", end, waive_review, context),
+        Command::Review(review) => task_review::review(review, context),
+        Command::Approve { id } => task_review::approve(&id, context),
+        Command::Release(end) => finish(Ending::Release, "Released", end, None, context),
+        Command::Skip(end) => finish(Ending::Skip, "Skipped", end, None, context),
         Command::Reopen(Reopen { id, why, guard }) => output
             .answer(&context.writer()?.reopen(&id, &why, guard.if_version.as_deref(), request_id)?, |task| {
                 nodes::sentence("Reopened", task)
@@ -177,12 +197,13 @@ fn finish(
     ending: Ending,
     done: &str,
     End { id, fence, note, guard }: End,
+    waive_review: Option<String>,
     context: &mut Context,
 ) -> Result<()> {
     let request_id = context.request_id();
     let task = context.writer()?.finish(
         ending,
-        &Finish { id, fence, note, if_version: guard.if_version },
+        &Finish { id, fence, note, waive_review, if_version: guard.if_version },
         request_id,
     )?;
     context.output.answer(&task, |task| nodes::sentence(done, task))

@@ -7,6 +7,7 @@ pub mod crew;
 pub mod effect;
 mod environment;
 mod files;
+pub mod flow;
 mod git;
 pub mod hook;
 pub mod launch;

@@ -14,6 +14,11 @@ leftoff_ledger::codes! {
     EFFECT_UNKNOWN = "effect_unknown", Unknown, "An effect began and gave no result. Look at its target, then settle it; nothing runs under its key until then.";
     EFFECT_RUNNING = "effect_running", Conflict, "A run of the effect is still in progress. Wait for it.";
     EFFECT_CONFLICT = "effect_conflict", Conflict, "The key belongs to another command, has another result, or was run on two machines. Look at it with `effect show`.";
+    BAD_FLOW = "bad_flow", Invalid, "A flow file is not valid. The message gives the line.";
+    FLOW_LIVE = "flow_live", Conflict, "The flow already has an instance under that name. Go on with it, cancel it, or give the new one another name.";
+    FLOW_STOPPED = "flow_stopped", Blocked, "`flow run` reached a step for a person, a failed command, or commands that were not agreed to. The hint says how to go on.";
+    GATES_UNMET = "gates_unmet", Blocked, "Gates of the task are not met. The message lists each, with the command that deals with it.";
+    REVIEW_OUTDATED = "review_outdated", Conflict, "The files changed while they were being reviewed or approved, or the review is over. Begin again.";
     TIMED_OUT = "timed_out", Timeout, "What was awaited did not happen in time.";
     NAME_TAKEN = "name_taken", Conflict, "Another lane or project has that name. Choose another, or rename that one.";
     SESSION_LIVE = "session_live", Conflict, "A session that is still running is in the way. Wait for it, or end it.";

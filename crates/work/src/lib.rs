@@ -9,6 +9,7 @@ pub mod crew;
 pub mod dismissal;
 pub mod effect;
 pub mod exchange;
+pub mod flow;
 pub mod gap;
 pub mod graph;
 pub mod lane;
@@ -37,6 +38,12 @@ pub const SCHEMA: Schema = &[
     KindDef::of::<effect::EffectRun>(),
     KindDef::of::<effect::Witness>(),
     KindDef::of::<exchange::native::Source>(),
+    KindDef::of::<flow::Flow>(),
+    KindDef::of::<flow::Step>(),
+    KindDef::of::<flow::Trust>(),
+    KindDef::of::<flow::approval::Approval>(),
+    KindDef::of::<flow::approval::Waiver>(),
+    KindDef::of::<flow::review::Review>(),
     KindDef::of::<gap::Gap>(),
     KindDef::of::<graph::Attachment>(),
     KindDef::of::<graph::Label>(),

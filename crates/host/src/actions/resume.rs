@@ -55,7 +55,9 @@ impl Workspace {
     /// With `own_account`, the asking session's own work comes first.
     pub fn packet(&mut self, own_account: bool) -> Result<Packet> {
         self.read_present(|workspace, view, reader| {
-            let packet = packet::build(view, &Reader { own_account, ..reader }, &workspace.lane(view)?)?;
+            let reader = Reader { own_account, ..reader };
+            let mut packet = packet::build(view, &reader, &workspace.lane(view)?)?;
+            workspace.add_flows(view, reader.present, &mut packet)?;
             let remote = workspace
                 .site
                 .as_ref()

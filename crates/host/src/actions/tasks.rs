@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use leftoff_ledger::{Answer, Id, Page, Paging, Result, Tx, View};
+use leftoff_ledger::{Answer, Id, Page, Paging, Result, View};
 use leftoff_work::codes;
+use leftoff_work::flow::{self, Instance, Sight};
 use leftoff_work::graph::{self, Node, NodeSummary};
-use leftoff_work::task::{self, Attempt, Caller, ClaimTask, Claimed, Finish, Hold, Tree, Wanted};
+use leftoff_work::task::{self, Attempt, ClaimTask, Claimed, Finish, Hold, Tree, Wanted};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -57,10 +58,17 @@ impl Workspace {
     }
 
     pub fn claim(&mut self, claim: &ClaimTask, request_id: Option<String>) -> Result<Answer<Claim>> {
+        if claim.out_of_order.is_some() {
+            self.require_person("start a task out of order")?;
+        }
+        let seen = self
+            .step_to_claim(claim)?
+            .map(|id| self.sight_of(&id.to_string()).map(|sight| (id, sight)))
+            .transpose()?;
         let claimed =
             self.write(Write { verb: "task claim", request_id, fields: claim }, |workspace, tx| {
                 let lane = workspace.lane_filter(tx)?;
-                workspace.as_caller(|caller| task::claim(tx, caller, claim, lane))
+                workspace.as_caller(|caller| task::claim_seeing(tx, caller, claim, lane, seen.as_ref()))
             })?;
         // An attempt is told from the trace, which is local, so it is no part of the shared reply.
         claimed.try_map(|claimed| {
@@ -74,19 +82,42 @@ impl Workspace {
         })
     }
 
+    /// The task that the claim is about to take, if that is a step of a flow.
+    fn step_to_claim(&mut self, claim: &ClaimTask) -> Result<Option<Id>> {
+        self.read(|workspace, view| {
+            let task = match &claim.id {
+                _ if !flow::any_live(view)? => None,
+                Some(id) => task::find(view, id).ok(),
+                None => {
+                    let wanted = Wanted { lane: workspace.lane_filter(view)?, label: claim.label.clone() };
+                    task::ready_nodes(view, &workspace.machine(), &wanted, 1)?.pop()
+                }
+            };
+            let Some(task) = task else { return Ok(None) };
+            Ok(Instance::of_task(view, task.id)?.map(|_| task.id))
+        })
+    }
+
     pub fn finish(
         &mut self,
         ending: Ending,
         finish: &Finish,
         request_id: Option<String>,
     ) -> Result<Answer<NodeSummary>> {
-        let (verb, decide): (_, fn(&mut Tx<'_>, &Caller<'_>, &Finish) -> Result<NodeSummary>) = match ending {
-            Ending::Done => ("task done", task::done),
-            Ending::Skip => ("task skip", task::skip),
-            Ending::Release => ("task release", task::release),
+        if finish.waive_review.is_some() {
+            self.require_person("waive a review")?;
+        }
+        let (verb, sight) = match ending {
+            Ending::Done => ("task done", self.sight_of(&finish.id)?),
+            Ending::Skip => ("task skip", Sight::default()),
+            Ending::Release => ("task release", Sight::default()),
         };
         self.write(Write { verb, request_id, fields: finish }, |workspace, tx| {
-            workspace.as_caller(|caller| decide(tx, caller, finish))
+            workspace.as_caller(|caller| match ending {
+                Ending::Done => task::done_seeing(tx, caller, finish, &sight),
+                Ending::Skip => task::skip(tx, caller, finish),
+                Ending::Release => task::release(tx, caller, finish),
+            })
         })
     }
 

@@ -4,14 +4,14 @@ use std::io::{ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use leftoff_work::machine::{Liveness, Process};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::actions::check;
+use crate::actions::check::{self, Ran};
 use crate::process;
 
 /// How long a command that has timed out gets to end by itself.
@@ -21,12 +21,11 @@ const GRACE: Duration = Duration::from_secs(2);
 pub(super) struct Held {
     pub child: Process,
     gate: UnixStream,
-    ended: mpsc::Receiver<std::io::Result<(ExitStatus, String)>>,
+    ended: mpsc::Receiver<std::io::Result<Ran>>,
 }
 
 pub(super) struct Ended {
-    pub status: ExitStatus,
-    pub output: String,
+    pub ran: Ran,
     pub timed_out: bool,
 }
 
@@ -72,7 +71,7 @@ impl Held {
                 ended = self.ended.recv_timeout(patience);
             }
         }
-        let (status, output) = ended.expect("the thread that waits always reports")?;
-        Ok(Ended { status, output, timed_out })
+        let ran = ended.expect("the thread that waits always reports")?;
+        Ok(Ended { ran, timed_out })
     }
 }

@@ -6,6 +6,7 @@ mod run;
 use leftoff_ledger::{Answer, Outcome, Page, Paging, Result};
 use leftoff_work::effect::{self, Begin, EffectDetail, EffectReport, EffectStatus, Settle, Start};
 pub use run::RunEffect;
+pub(crate) use run::{Job, shell};
 
 use crate::{Workspace, Write};
 

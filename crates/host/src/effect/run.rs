@@ -10,7 +10,6 @@ use leftoff_ledger::{Answer, Error, Id, Outcome, Result};
 use leftoff_work::codes::{BAD_INPUT, EFFECT_UNKNOWN};
 use leftoff_work::effect::{self, Begin, EffectReport, EffectStatus, Move, Output, Start, Witness};
 use leftoff_work::text;
-use sha2::{Digest, Sha256};
 
 use super::held::{Ended, Held};
 use crate::{Workspace, Write, codes, process};
@@ -91,13 +90,13 @@ impl Job<'_> {
 
 /// The code of a command that ran to its end, or else what cut it short.
 fn exit_code(ended: &Ended) -> Result<i32, String> {
-    match ended.status.code() {
+    match ended.ran.status.code() {
         _ if ended.timed_out => Err("timed out".to_owned()),
         // `timeout` and shells pass on with these codes that their own child was cut short.
         Some(124) => Err("gave exit 124, which stands for a timeout".to_owned()),
         Some(code @ 130..=143) => Err(format!("gave exit {code}, which stands for signal {}", code - 128)),
         Some(code) => Ok(code),
-        None => Err(format!("was ended by signal {}", ended.status.signal().unwrap_or_default())),
+        None => Err(format!("was ended by signal {}", ended.ran.status.signal().unwrap_or_default())),
     }
 }
 
@@ -225,8 +224,8 @@ impl Workspace {
     fn record_end(&mut self, write: Write<'_, String>, run: Id, ended: &Ended) -> Result<()> {
         let (key, code) = (write.fields, exit_code(ended));
         let output = Output {
-            tail: Some(text::tail(&ended.output, TAIL_BYTES)).filter(|tail| !tail.is_empty()),
-            digest: Some(data_encoding::HEXLOWER.encode(&Sha256::digest(&ended.output))),
+            tail: Some(text::tail(&ended.ran.output, TAIL_BYTES)).filter(|tail| !tail.is_empty()),
+            digest: Some(ended.ran.digest.clone()),
             cut_short: code.clone().err(),
         };
         let stored = self.write(write, |_, tx| effect::end(tx, run, code.clone().ok(), output.clone()));

@@ -65,7 +65,7 @@ pub struct Witness {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Output {
     pub tail: Option<String>,
-    /// SHA-256, in hex.
+    /// SHA-256 of all its standard output, in hex.
     pub digest: Option<String>,
     /// The signal or timeout that ended the command.
     pub cut_short: Option<String>,

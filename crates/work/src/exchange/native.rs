@@ -11,6 +11,8 @@ use super::{Report, bad};
 use crate::checkpoint::Checkpoint;
 use crate::dismissal::Dismissal;
 use crate::effect::{Effect, EffectRun};
+use crate::flow::review::Review;
+use crate::flow::{Flow, Step};
 use crate::graph::{Attachment, Label, Link, Node, Note};
 use crate::lane::Lane;
 use crate::session::Session;
@@ -88,6 +90,10 @@ const HANDLERS: &[Handler] = &[
     handler::<Dismissal>(),
     handler::<EffectRun>(),
     handler::<Effect>(),
+    // Approvals and waivers are a person's acts, so no file may bring one in.
+    handler::<Flow>(),
+    handler::<Step>(),
+    handler::<Review>(),
 ];
 
 fn write_line(output: &mut dyn Write, line: &impl Serialize) -> Result<()> {

@@ -56,6 +56,7 @@ impl Packet {
                 .iter()
                 .find(|task| task.needs_attention())
                 .and_then(|task| writer.task(task).lines().next().map(str::to_owned)),
+            self.flows.first().map(|flow| writer.flow_line(flow)),
             writer.goal_line(),
             said.or(self.requests.first().map(|request| ("Request", request)))
                 .map(|(label, text)| format!("> {label}: {}", line(text, LINE_TEXT_BYTES))),

@@ -19,6 +19,7 @@ const LATEST_PROMPTS: usize = 3;
 const COMMANDS_MAX: usize = 20;
 const ASIDES_MAX: usize = 4;
 const CONFLICTS_MAX: usize = 20;
+const REVIEWS_MAX: usize = 10;
 const DENIED_MAX: usize = 5;
 const COUNT_MAX: usize = 1000;
 
@@ -49,6 +50,7 @@ pub fn build(view: &View<'_>, reader: &Reader<'_>, lane_ref: &LaneRef) -> Result
         spooled: reader.spooled,
         checkout_error: reader.blind.clone(),
         effects: effects.into_iter().map(|(_, effect)| effect).collect(),
+        reviews: crate::flow::review::unfinished(view, REVIEWS_MAX)?,
         lost: snapshot::losses(view, machine, reader.present)?,
         conflicts: view.conflicts(CONFLICTS_MAX)?.into_iter().map(conflicted).collect(),
         ..Packet::default()

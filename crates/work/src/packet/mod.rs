@@ -5,6 +5,7 @@ mod brief;
 mod build;
 mod checkout;
 mod effects;
+mod flows;
 mod graph;
 mod layout;
 mod sections;
@@ -47,6 +48,11 @@ pub struct Packet {
     pub next: Option<Next>,
     /// Effects with no result, on any lane.
     pub effects: Vec<crate::effect::EffectReport>,
+    /// Live flows, with their gates as they stand now. Whoever can see the files fills them in.
+    pub flows: Vec<crate::flow::FlowReport>,
+    pub flows_left_out: usize,
+    /// Reviews that were begun and not finished.
+    pub reviews: Vec<Record<crate::flow::review::Review>>,
     pub lost: Vec<LossReport>,
     pub unknown: Vec<UnknownCall>,
     pub gaps: Vec<Record<Gap>>,

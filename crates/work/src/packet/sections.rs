@@ -69,6 +69,8 @@ impl Writer<'_> {
                 .beyond(Beyond::Count(packet.requests_left_out)),
             self.next(),
             self.goal(),
+            self.flows(),
+            self.reviews(),
             Section::new(
                 "Summary",
                 "summary text",

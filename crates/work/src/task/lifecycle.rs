@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Claim, Epoch, Hold, Progress, Reopening, Wanted, blockers, find, ready_nodes};
+use crate::flow::gate::{self, Gate, Unmet};
+use crate::flow::{self, Instance, Sight, approval};
 use crate::graph::{Link, Node, NodeSummary, Status};
 use crate::{Machine, Named, codes, text};
 
@@ -23,6 +25,8 @@ pub struct ClaimTask {
     pub label: Option<String>,
     /// The reason for taking the task from a holder that cannot be seen to be alive.
     pub take_over: Option<String>,
+    /// A person's reason for starting before what the task waits for is finished.
+    pub out_of_order: Option<String>,
     pub if_version: Option<String>,
 }
 
@@ -42,6 +46,8 @@ pub struct Finish {
     pub fence: Option<String>,
     /// The result, or the reason.
     pub note: Option<String>,
+    /// A person's reason for finishing a step that has had no review.
+    pub waive_review: Option<String>,
     pub if_version: Option<String>,
 }
 
@@ -72,6 +78,7 @@ fn advance(
         basis: theirs().filter_map(|progress| Some(progress.epoch?.id)).collect(),
     };
     tx.update(task.id, |task: &mut Node| task.progress = Some(progress))?;
+    flow::track(tx, task.id)?;
     Node::summary(tx, task.id)
 }
 
@@ -100,7 +107,7 @@ fn require_unblocked(tx: &Tx<'_>, task: &Record<Node>) -> Result<()> {
         .collect();
     Err(codes::TASK_BLOCKED
         .error(format!("task {} waits for {}", Node::mention(task), text::some_of(&named, blockers.len(), 5)))
-        .hint(format!("Finish that first (`leftoff show {}`), or take another: leftoff task claim --next", first.id.short()))
+        .hint(format!("Finish that first (`leftoff show {}`), or take another: leftoff task claim --next. A person can start it early with --out-of-order REASON.", first.id.short()))
         .data(serde_json::json!({ "blocked_by": blockers.iter().take(100).map(|node| node.id).collect::<Vec<_>>() })))
 }
 
@@ -117,7 +124,40 @@ fn held(task: &Record<Node>, hold: Hold<'_>, claim: &Claim) -> leftoff_ledger::E
     codes::TASK_HELD.error(format!("task {} is held by {}", Node::mention(task), claim.holder())).hint(hint)
 }
 
+/// Refuses a start before the task's turn, unless a reason for that goes on record.
+fn require_turn(
+    tx: &mut Tx<'_>,
+    task: &Record<Node>,
+    out_of_order: Option<&str>,
+    sight: Option<&Sight>,
+) -> Result<()> {
+    let step = Instance::of_task(tx, task.id)?.zip(sight);
+    let inherited = step.map(|((instance, place), sight)| gate::inherited(tx, &instance, place, sight));
+    let mut unmet = inherited.transpose()?.unwrap_or_default();
+    let in_order = require_unblocked(tx, task);
+    match out_of_order {
+        Some(why) if in_order.is_err() || unmet.iter().any(|unmet| unmet.gate == Gate::Order) => {
+            approval::waive(tx, task.id, Gate::Order, why)?;
+            unmet.retain(|unmet| unmet.gate != Gate::Order);
+        }
+        _ => in_order?,
+    }
+    gate::require(task, "started", unmet)
+}
+
+/// For a caller that has not looked at the files. A step's gates are then only checked when it is finished.
 pub fn claim(tx: &mut Tx<'_>, caller: &Caller<'_>, request: &ClaimTask, lane: Option<Id>) -> Result<Claimed> {
+    claim_seeing(tx, caller, request, lane, None)
+}
+
+/// `seen` is a task, and what its gates ask about.
+pub fn claim_seeing(
+    tx: &mut Tx<'_>,
+    caller: &Caller<'_>,
+    request: &ClaimTask,
+    lane: Option<Id>,
+    seen: Option<&(Id, Sight)>,
+) -> Result<Claimed> {
     let task = match &request.id {
         Some(id) => checked(tx, id, request.if_version.as_deref())?,
         None => ready_nodes(tx, caller.machine, &Wanted { lane, label: request.label.clone() }, 1)?.pop().ok_or_else(|| {
@@ -138,7 +178,10 @@ pub fn claim(tx: &mut Tx<'_>, caller: &Caller<'_>, request: &ClaimTask, lane: Op
         {
             return Err(held(&task, hold, claim));
         }
-        _ => require_unblocked(tx, &task)?,
+        _ => {
+            let sight = seen.filter(|(id, _)| *id == task.id).map(|(_, sight)| sight);
+            require_turn(tx, &task, request.out_of_order.as_deref(), sight)?;
+        }
     }
     let earlier =
         task.progress.as_ref().and_then(|progress| progress.claim.as_ref()).filter(|claim| !is_own(claim));
@@ -194,24 +237,90 @@ fn entitled(tx: &Tx<'_>, caller: &Caller<'_>, request: &Finish) -> Result<Record
     }
 }
 
-fn finish(tx: &mut Tx<'_>, caller: &Caller<'_>, request: &Finish, state: Status) -> Result<NodeSummary> {
+/// Refuses with all that keeps the task from being done.
+fn require_gates(
+    tx: &mut Tx<'_>,
+    caller: &Caller<'_>,
+    task: &Record<Node>,
+    request: &Finish,
+    sight: &Sight,
+) -> Result<()> {
+    if let Some(why) = &request.waive_review {
+        approval::waive(tx, task.id, Gate::Review, why)?;
+    }
+    let mut unmet = gate::to_finish(tx, task.id, sight)?;
+    if let Some((instance, place)) = Instance::of_task(tx, task.id)?
+        && text::field("note", request.note.as_deref())?.is_none()
+        && let Some(command) = instance.command_to_run(tx, caller.machine, place)?
+    {
+        unmet.push(Unmet {
+            text: format!("{}; if it was done by hand, say how with --note", command.text),
+            ..command
+        });
+    }
+    match require_unblocked(tx, task) {
+        Err(error) if unmet.is_empty() => return Err(error),
+        Err(error) if unmet.iter().all(|unmet| unmet.gate != Gate::Order) => {
+            unmet.push(Unmet::new(Gate::Order, error.message, None))
+        }
+        _ => {}
+    }
+    gate::require(task, "done", unmet)
+}
+
+fn require_optional(tx: &Tx<'_>, task: &Record<Node>) -> Result<()> {
+    match Instance::of_task(tx, task.id)? {
+        Some((instance, place)) if !instance.step(place).optional => Err(codes::GATES_UNMET
+            .error(format!("task {} is a step that is not optional", Node::mention(task)))
+            .hint(format!(
+                "Do it, or end the flow: leftoff flow cancel {} --why TEXT",
+                instance.flow.id.short()
+            ))),
+        _ => Ok(()),
+    }
+}
+
+fn finish(
+    tx: &mut Tx<'_>,
+    caller: &Caller<'_>,
+    request: &Finish,
+    state: Status,
+    sight: &Sight,
+) -> Result<NodeSummary> {
     let task = entitled(tx, caller, request)?;
     if task.shown_status() == state {
         return Node::summary(tx, task.id);
     }
     require_unfinished(&task)?;
     if state == Status::Done {
-        require_unblocked(tx, &task)?;
+        require_gates(tx, caller, &task, request, sight)?;
+    } else {
+        require_optional(tx, &task)?;
     }
     advance(tx, &task, state, task.claim().cloned(), text::field("note", request.note.as_deref())?)
 }
 
+/// For a caller that has not looked at the files, so a gate that depends on them is not met.
 pub fn done(tx: &mut Tx<'_>, caller: &Caller<'_>, request: &Finish) -> Result<NodeSummary> {
-    finish(tx, caller, request, Status::Done)
+    done_seeing(tx, caller, request, &Sight::default())
+}
+
+pub fn done_seeing(
+    tx: &mut Tx<'_>,
+    caller: &Caller<'_>,
+    request: &Finish,
+    sight: &Sight,
+) -> Result<NodeSummary> {
+    finish(tx, caller, request, Status::Done, sight)
+}
+
+/// Drops a task whoever holds it, because its flow has ended.
+pub(crate) fn abandon(tx: &mut Tx<'_>, task: &Record<Node>, note: String) -> Result<()> {
+    advance(tx, task, Status::Dropped, None, Some(note)).map(drop)
 }
 
 pub fn skip(tx: &mut Tx<'_>, caller: &Caller<'_>, request: &Finish) -> Result<NodeSummary> {
-    finish(tx, caller, request, Status::Skipped)
+    finish(tx, caller, request, Status::Skipped, &Sight::default())
 }
 
 /// The claim stays on record, so that the next holder is shown this attempt.
@@ -240,6 +349,13 @@ pub fn reopen(tx: &mut Tx<'_>, id: &str, why: &str, if_version: Option<&str>) ->
             ))
             .hint(format!("To give up a claim: leftoff task release {}", task.id.short())));
     }
+    if let Some((instance, _)) =
+        Instance::of_task(tx, task.id)?.filter(|(instance, _)| instance.flow.cancelled.is_some())
+    {
+        return Err(codes::TASK_STATE
+            .error(format!("flow {} was cancelled", instance.flow.label()))
+            .hint("Begin a new instance with `leftoff flow start`."));
+    }
     let reopening = Reopening { why: why.clone(), at: tx.now(), actor: tx.author().actor.clone() };
     tx.update(task.id, |task: &mut Node| task.reopened = Some(reopening))?;
     advance(tx, &task, Status::Open, None, Some(why))
@@ -255,7 +371,9 @@ pub fn set_status(
     let request = Finish { id: task.id.to_string(), ..Finish::default() };
     match status {
         _ if status == task.shown_status() => Node::summary(tx, task.id),
-        Status::Done | Status::Skipped | Status::Dropped => finish(tx, caller, &request, status),
+        Status::Done | Status::Skipped | Status::Dropped => {
+            finish(tx, caller, &request, status, &Sight::default())
+        }
         Status::InProgress => {
             claim(tx, caller, &ClaimTask { id: Some(request.id), ..ClaimTask::default() }, None)
                 .map(|claimed| claimed.task)

@@ -7,7 +7,11 @@ mod tree;
 
 pub use attempt::Attempt;
 use leftoff_ledger::{Id, Record, Result, Time, View};
-pub use lifecycle::{Caller, ClaimTask, Claimed, Finish, claim, done, release, reopen, set_status, skip};
+pub(crate) use lifecycle::abandon;
+pub use lifecycle::{
+    Caller, ClaimTask, Claimed, Finish, claim, claim_seeing, done, done_seeing, release, reopen, set_status,
+    skip,
+};
 pub use ready::{Wanted, blockers, ready, ready_nodes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -3,6 +3,7 @@
 //! `LEFTOFF_SEEDS=500` tries more histories, and `LEFTOFF_SEED=17` replays one. A feature adds its
 //! writes to `writes.rs`.
 
+mod flows;
 mod history;
 mod scene;
 mod writes;

@@ -15,6 +15,7 @@ use leftoff_work::trace::{self, Action, CallKey, CallOutcome, Event, Happening, 
 use leftoff_work::{exchange, lane};
 use serde_json::json;
 
+use crate::flows;
 use crate::scene::{Computer, Dice, Scene};
 
 pub struct Write {
@@ -92,6 +93,11 @@ pub const WRITES: &[Write] = &[
     write("task reopen", 4, |scene| {
         scene.send(|tx, dice| task::reopen(tx, &dice.task(tx, Node::is_finished), &dice.word(), None))
     }),
+    write("effect run", 2, |scene| scene.send(flows::run_effect)),
+    write("effect settle", 2, |scene| scene.send(flows::settle_effect)),
+    write("flow start", 2, |scene| scene.send(flows::start)),
+    write("flow cancel", 1, |scene| scene.send(flows::cancel)),
+    write("task review", 3, |scene| scene.send(flows::consent)),
     write(exchange::VERB, 2, |scene| scene.send(|tx, dice| import(tx, &beads_file(dice), dice))),
     write(exchange::VERB, 1, |scene| scene.send(|tx, dice| import(tx, &export_file(tx, dice)?, dice))),
 ];

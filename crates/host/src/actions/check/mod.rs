@@ -13,7 +13,7 @@ use leftoff_work::snapshot::{self, Comparer, Loss, Moment};
 use leftoff_work::trace::check::{self, NewCheck};
 use leftoff_work::trace::{Action, Call, CallOutcome, Evidence, Report};
 use leftoff_work::{codes::BAD_INPUT, text};
-pub(crate) use relay::run;
+pub(crate) use relay::{Ran, run};
 
 use crate::scan::Extent;
 use crate::site::Site;
@@ -109,7 +109,7 @@ impl Workspace {
             .args(&check.command[1..])
             .current_dir(&dir);
         let (report, exit_code) = match run(command, check.stdout_is_taken) {
-            Ok((status, output)) => match status.code() {
+            Ok(Ran { status, output, .. }) => match status.code() {
                 Some(code) => (Report::new(CallOutcome::Finished, Some(code), &output), code),
                 None => (
                     Report::new(CallOutcome::Failed, None, &output),

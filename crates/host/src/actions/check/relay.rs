@@ -9,6 +9,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use sha2::{Digest, Sha256};
 
 /// More than a stored tail, so that a secret at its edge is still whole when it is redacted.
 const KEPT_OUTPUT_BYTES: usize = 16 * 1024;
@@ -22,31 +23,45 @@ struct Relay {
     exited: OnceLock<Instant>,
 }
 
-/// Runs the command with its output passed on as it comes, and returns the end of that output.
-pub(crate) fn run(mut command: Command, stdout_is_taken: bool) -> std::io::Result<(ExitStatus, String)> {
+pub(crate) struct Ran {
+    pub status: ExitStatus,
+    /// The end of its output.
+    pub output: String,
+    /// SHA-256 of all its standard output, in hex.
+    pub digest: String,
+}
+
+/// Runs the command with its output passed on as it comes.
+pub(crate) fn run(mut command: Command, stdout_is_taken: bool) -> std::io::Result<Ran> {
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let relay = Relay::default();
+    let (relay, mut digest) = (Relay::default(), Sha256::new());
     let status = std::thread::scope(|scope| {
-        let relay = &relay;
+        let (relay, digest) = (&relay, Some(&mut digest));
         if let Some(pipe) = child.stdout.take() {
             scope.spawn(move || match stdout_is_taken {
-                true => relay.pass_on(pipe.into(), std::io::stderr()),
-                false => relay.pass_on(pipe.into(), std::io::stdout()),
+                true => relay.pass_on(pipe.into(), std::io::stderr(), digest),
+                false => relay.pass_on(pipe.into(), std::io::stdout(), digest),
             });
         }
         if let Some(pipe) = child.stderr.take() {
-            scope.spawn(move || relay.pass_on(pipe.into(), std::io::stderr()));
+            scope.spawn(move || relay.pass_on(pipe.into(), std::io::stderr(), None));
         }
         let status = child.wait();
         relay.exited.get_or_init(Instant::now);
         status
     })?;
     let mut kept = relay.kept.into_inner().unwrap_or_default();
-    Ok((status, String::from_utf8_lossy(kept.make_contiguous()).into_owned()))
+    let output = String::from_utf8_lossy(kept.make_contiguous()).into_owned();
+    Ok(Ran { status, output, digest: data_encoding::HEXLOWER.encode(&digest.finalize()) })
 }
 
 impl Relay {
-    fn pass_on(&self, pipe: OwnedFd, mut to: impl Write) -> std::io::Result<()> {
+    fn pass_on(
+        &self,
+        pipe: OwnedFd,
+        mut to: impl Write,
+        mut digest: Option<&mut Sha256>,
+    ) -> std::io::Result<()> {
         let mut pipe = File::from(pipe);
         let mut buffer = vec![0; 64 * 1024];
         while self.exited.get().is_none_or(|exited| exited.elapsed() < LINGER) {
@@ -54,18 +69,19 @@ impl Relay {
             if rustix::io::retry_on_intr(|| poll(&mut waits, Some(&LOOK_EVERY)))? > 0 {
                 match pipe.read(&mut buffer)? {
                     0 => return Ok(()),
-                    count => self.emit(&buffer[..count], &mut to),
+                    count => self.emit(&buffer[..count], &mut to, digest.as_deref_mut()),
                 }
             }
         }
         // Behind a slow reader, the command's own last words may still be in the pipe.
         buffer.resize(rustix::io::ioctl_fionread(&pipe)? as usize, 0);
         pipe.read_exact(&mut buffer)?;
-        self.emit(&buffer, &mut to);
+        self.emit(&buffer, &mut to, digest);
         Ok(())
     }
 
-    fn emit(&self, bytes: &[u8], to: &mut impl Write) {
+    fn emit(&self, bytes: &[u8], to: &mut impl Write, digest: Option<&mut Sha256>) {
+        digest.into_iter().for_each(|digest| digest.update(bytes));
         if let Ok(mut kept) = self.kept.lock() {
             kept.extend(bytes);
             let excess = kept.len().saturating_sub(KEPT_OUTPUT_BYTES);

@@ -1,0 +1,124 @@
+//! Reviewing and approving a task's work.
+
+use std::path::Path;
+
+use leftoff_ledger::{Answer, Id, Record, Result, View};
+use leftoff_work::codes::BAD_INPUT;
+use leftoff_work::flow::approval::{self, Approval, Proposal, Waiver};
+use leftoff_work::flow::gate::Gate;
+use leftoff_work::flow::review::{self, FinishReview, NO_PERMISSION, Review, StartReview};
+use leftoff_work::flow::{FOLDER_PREFIX, Instance, Needs, Sight};
+use leftoff_work::{task, text};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{Workspace, Write, codes};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Reviewed {
+    #[serde(flatten)]
+    pub review: Record<Review>,
+    /// That a review grants no permission.
+    pub notice: &'static str,
+}
+
+fn reviewed(review: Record<Review>) -> Reviewed {
+    Reviewed { review, notice: NO_PERMISSION }
+}
+
+impl Workspace {
+    /// Also refuses an agent that calls through a server.
+    pub fn require_person(&self, act: &str) -> Result<()> {
+        self.environment.require_person(act)?;
+        self.visiting_agent.as_ref().map_or(Ok(()), |_| {
+            Err(codes::PERSON_ONLY
+                .error(format!("only a person may {act}"))
+                .hint("Ask the owner to do it in their own terminal."))
+        })
+    }
+
+    /// A path that the user typed, from the top of the checkout.
+    fn input(&self, typed: &str) -> Result<String> {
+        let site = self.require_site()?;
+        if typed.starts_with(FOLDER_PREFIX) {
+            return Ok(typed.to_owned());
+        }
+        let from = if self.dir.starts_with(site.root()) { &self.dir } else { site.root() };
+        let path = site.relative(from, Path::new(typed)).ok_or_else(|| {
+            BAD_INPUT
+                .error(format!("{} is outside the checkout", text::code(typed, 200)))
+                .hint("Give a path within it.")
+        })?;
+        Ok(if path.as_os_str().is_empty() { "**".to_owned() } else { path.to_string_lossy().into_owned() })
+    }
+
+    fn hash_inputs(&self, view: &View<'_>, task: Id, inputs: &[String]) -> Result<Sight> {
+        let flow = Instance::of_task(view, task)?.map(|(instance, _)| instance.flow.id);
+        self.observe(
+            view,
+            &Needs { hashed: inputs.iter().cloned().collect(), ..Needs::default() },
+            flow,
+            None,
+        )
+    }
+
+    pub fn start_review(
+        &mut self,
+        start: &StartReview,
+        request_id: Option<String>,
+    ) -> Result<Answer<Reviewed>> {
+        let (task, inputs, sight) = self.read(|workspace, view| {
+            let (task, typed) = (task::find(view, &start.id)?.id, text::fields("--input", &start.inputs)?);
+            let given = typed.iter().map(|path| workspace.input(path)).collect::<Result<_>>()?;
+            let inputs = review::inputs(view, task, given)?;
+            workspace.hash_inputs(view, task, &inputs).map(|sight| (task, inputs, sight))
+        })?;
+        let write = Write { verb: "task review start", request_id, fields: start };
+        Ok(self.write(write, |_, tx| review::start(tx, task, &inputs, &sight))?.map(reviewed))
+    }
+
+    pub fn finish_review(
+        &mut self,
+        finish: &FinishReview,
+        request_id: Option<String>,
+    ) -> Result<Answer<Reviewed>> {
+        let sight = self.read(|workspace, view| {
+            let review = review::find(view, &finish.id)?;
+            workspace.hash_inputs(view, review.task, &review.inputs)
+        })?;
+        let write = Write { verb: "task review finish", request_id, fields: finish };
+        Ok(self.write(write, |_, tx| review::finish(tx, finish, &sight))?.map(reviewed))
+    }
+
+    pub fn waive_review(
+        &mut self,
+        id: &str,
+        why: &str,
+        request_id: Option<String>,
+    ) -> Result<Answer<Record<Waiver>>> {
+        self.require_person("waive a review")?;
+        self.write(Write { verb: "task review waive", request_id, fields: &(id, why) }, |_, tx| {
+            approval::waive(tx, task::find(tx, id)?.id, Gate::Review, why)
+        })
+    }
+
+    /// `ask` shows a person the proposal and where `@/` is, and fails unless they say yes.
+    pub fn approve(
+        &mut self,
+        id: &str,
+        request_id: Option<String>,
+        ask: impl FnOnce(&Proposal, &Path) -> Result<()>,
+    ) -> Result<Answer<Record<Approval>>> {
+        self.require_person("approve")?;
+        let sight = self.sight_of(id)?;
+        let (shown, folder) = self.read(|workspace, view| {
+            let shown = approval::proposal(view, &task::find(view, id)?, &sight)?;
+            let flow = Needs::of_task(view, shown.task)?.1;
+            Ok((shown, workspace.flow_folder(flow.unwrap_or_default())))
+        })?;
+        ask(&shown, &folder)?;
+        let sight = self.sight_of(id)?;
+        let write = Write { verb: "task approve", request_id, fields: &shown.fields() };
+        self.write(write, |_, tx| approval::approve(tx, &shown, &sight))
+    }
+}

@@ -1,0 +1,100 @@
+//! A flow together with its tasks.
+
+use std::collections::BTreeSet;
+
+use leftoff_ledger::{Id, Record, Result, View};
+
+use super::{Flow, Step, StepPlan};
+use crate::graph::Node;
+
+crate::named_enum! {
+    pub enum FlowStatus {
+        Live = "live",
+        Done = "done",
+        Cancelled = "cancelled",
+    }
+}
+
+/// Steps are named by their place in the plan.
+pub struct Instance {
+    pub flow: Record<Flow>,
+    /// `None` for a task that was removed.
+    pub tasks: Vec<Option<Record<Node>>>,
+    /// For each step, all that come before it. The plan says so, whatever becomes of the tasks' links.
+    pub before: Vec<BTreeSet<usize>>,
+}
+
+pub(super) fn task_id(flow: Id, step: &str) -> Id {
+    flow.child(&format!("step {step}"))
+}
+
+impl Instance {
+    pub fn of(view: &View<'_>, flow: Record<Flow>) -> Result<Self> {
+        let steps = &flow.plan.steps;
+        let tasks = steps.iter().map(|step| view.get(task_id(flow.id, &step.name))).collect::<Result<_>>()?;
+        let mut before: Vec<BTreeSet<usize>> = Vec::new();
+        for step in steps {
+            let direct = (0..before.len()).filter(|&earlier| step.after.contains(&steps[earlier].name));
+            before
+                .push(direct.flat_map(|earlier| before[earlier].iter().copied().chain([earlier])).collect());
+        }
+        Ok(Self { flow, tasks, before })
+    }
+
+    /// The flow that a task is a step of, and its place there.
+    pub fn of_task(view: &View<'_>, task: Id) -> Result<Option<(Self, usize)>> {
+        let Some(step) = view.get::<Step>(Step::id(task))? else { return Ok(None) };
+        let instance = Self::of(view, view.require(step.flow)?)?;
+        Ok(instance.places().find(|&place| instance.task_id(place) == task).map(|place| (instance, place)))
+    }
+
+    pub fn places(&self) -> std::ops::Range<usize> {
+        0..self.tasks.len()
+    }
+
+    pub fn step(&self, place: usize) -> &StepPlan {
+        &self.flow.plan.steps[place]
+    }
+
+    pub fn task_id(&self, place: usize) -> Id {
+        task_id(self.flow.id, &self.step(place).name)
+    }
+
+    pub fn is_finished(&self, place: usize) -> bool {
+        self.tasks[place].as_ref().is_some_and(|task| task.is_finished())
+    }
+
+    pub fn status(&self) -> FlowStatus {
+        if self.flow.cancelled.is_some() {
+            FlowStatus::Cancelled
+        } else if self.places().all(|place| self.is_finished(place)) {
+            FlowStatus::Done
+        } else {
+            FlowStatus::Live
+        }
+    }
+
+    /// Changes whenever the step, or one before it, is reopened. `None` until then.
+    pub fn round(&self, place: usize) -> Option<Id> {
+        let reopened =
+            |&place: &usize| Some(self.tasks[place].as_ref()?.reopened.as_ref()?.at.micros().to_le_bytes());
+        let times: Vec<_> = self.before[place].iter().chain([&place]).filter_map(reopened).collect();
+        (!times.is_empty()).then(|| Id::derive(&[times.as_flattened()]))
+    }
+
+    /// The key under which the step's command runs. Only a reopening gives it a new one.
+    pub fn effect_key(&self, place: usize) -> String {
+        let round = self.round(place).map(|round| format!("/{}", round.short())).unwrap_or_default();
+        format!("{}/{}/{}{round}", self.flow.plan.name, self.flow.id.short(), self.step(place).name)
+    }
+
+    /// What an approval of the step is bound to: its artifacts, or with none, those of the steps before it.
+    pub fn approved_paths(&self, place: usize) -> Vec<String> {
+        match &self.step(place).artifacts {
+            own if !own.is_empty() => own.clone(),
+            _ => {
+                self.before[place].iter().flat_map(|&earlier| self.step(earlier).artifacts.clone()).collect()
+            }
+        }
+    }
+}

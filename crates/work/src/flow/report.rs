@@ -1,0 +1,267 @@
+//! Finding flows, and showing how each step stands.
+
+use std::collections::BTreeMap;
+
+use leftoff_ledger::{BlobId, Id, Kind, Page, Paging, Record, Result, Time, View};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::approval::{Approval, Waiver};
+use super::gate::{self, Gate, Unmet};
+use super::instance::FlowStatus;
+use super::review::{self, Review};
+use super::{Flow, Instance, Needs, Sight, Step, StepPlan};
+use crate::effect::{self, Effect, EffectStatus};
+use crate::graph::Status;
+use crate::task::{self, Hold, Reopening};
+use crate::{Machine, codes, text};
+
+const STEPS_LOOKED_AT_MAX: usize = 2000;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct FlowSummary {
+    pub id: Id,
+    pub version: Id,
+    pub flow: String,
+    pub name: String,
+    pub status: FlowStatus,
+    /// Of the file that it was started from.
+    pub digest: BlobId,
+    pub at: Time,
+    pub steps_finished: usize,
+    pub step_count: usize,
+    pub cancelled: Option<Reopening>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct FlowReport {
+    #[serde(flatten)]
+    pub summary: FlowSummary,
+    pub settings: BTreeMap<String, String>,
+    /// The flow's own folder on this machine, if it has one.
+    pub folder: Option<String>,
+    pub steps: Vec<StepReport>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct StepReport {
+    /// Its task.
+    pub id: Id,
+    #[serde(flatten)]
+    pub plan: StepPlan,
+    /// Absent where the task was removed.
+    pub status: Option<Status>,
+    pub holder: Option<String>,
+    pub note: Option<String>,
+    pub stale_reason: Option<String>,
+    /// The unfinished steps right before it.
+    pub waiting_for: Vec<String>,
+    /// For a step whose turn it is, what it waits for. For one that is done, what no longer holds.
+    pub unmet: Vec<Unmet>,
+    pub reviews: Vec<Record<Review>>,
+    pub approvals: Vec<Record<Approval>>,
+    pub waivers: Vec<Record<Waiver>>,
+}
+
+impl Instance {
+    pub fn summary(&self) -> FlowSummary {
+        let flow = &self.flow;
+        let is_dropped = |place: usize| {
+            self.tasks[place].as_ref().is_some_and(|task| task.shown_status() == Status::Dropped)
+        };
+        let counts =
+            |&place: &usize| self.is_finished(place) && !(flow.cancelled.is_some() && is_dropped(place));
+        FlowSummary {
+            id: flow.id,
+            version: flow.version,
+            flow: flow.plan.name.clone(),
+            name: flow.instance.clone(),
+            status: self.status(),
+            digest: flow.plan.digest,
+            at: flow.made.at,
+            steps_finished: self.places().filter(counts).count(),
+            step_count: self.tasks.len(),
+            cancelled: flow.cancelled.clone(),
+        }
+    }
+
+    /// The steps of a live flow that are done, or whose turn it is. Others' gates say nothing yet.
+    fn is_gated(&self, place: usize) -> bool {
+        let status = self.tasks[place].as_ref().map(|task| task.shown_status());
+        self.status() == FlowStatus::Live
+            && (matches!(status, Some(Status::Done | Status::InProgress)) || self.is_next(place))
+    }
+
+    pub fn is_next(&self, place: usize) -> bool {
+        !self.is_finished(place) && self.before[place].iter().all(|&earlier| self.is_finished(earlier))
+    }
+
+    /// What [`Self::report`] needs to have been looked at.
+    pub fn needs(&self, view: &View<'_>) -> Result<Needs> {
+        let mut needs = Needs::default();
+        self.places()
+            .filter(|&place| self.is_gated(place))
+            .try_for_each(|place| needs.add_step(view, self, place))?;
+        Ok(needs)
+    }
+
+    pub fn report(&self, view: &View<'_>, machine: &dyn Machine, sight: &Sight) -> Result<FlowReport> {
+        let steps = self
+            .places()
+            .map(|place| self.step_report(view, machine, place, sight))
+            .collect::<Result<_>>()?;
+        Ok(FlowReport {
+            summary: self.summary(),
+            settings: self.flow.plan.settings.clone(),
+            folder: None,
+            steps,
+        })
+    }
+
+    fn step_report(
+        &self,
+        view: &View<'_>,
+        machine: &dyn Machine,
+        place: usize,
+        sight: &Sight,
+    ) -> Result<StepReport> {
+        let (plan, id, task) = (self.step(place), self.task_id(place), self.tasks[place].as_ref());
+        let mut unmet = Vec::new();
+        if self.is_next(place) {
+            unmet = gate::conflicts(view, self, place)?;
+            unmet.extend(self.command_to_run(view, machine, place)?);
+        }
+        if self.is_gated(place) {
+            unmet.extend(gate::own(view, self, place, sight)?);
+        }
+        let is_awaited =
+            |&&earlier: &&usize| !self.is_finished(earlier) && plan.after.contains(&self.step(earlier).name);
+        let hold = task.map(|task| Hold::on(view, machine, task)).transpose()?;
+        Ok(StepReport {
+            id,
+            plan: plan.clone(),
+            status: task.map(|task| task.shown_status()),
+            holder: hold.and_then(Hold::in_force).map(|claim| claim.actor.clone()),
+            note: task.and_then(|task| task.progress.as_ref()?.note.clone()),
+            stale_reason: task.map(|task| task::stale_reason(view, task)).transpose()?.flatten(),
+            waiting_for: self.before[place]
+                .iter()
+                .filter(is_awaited)
+                .map(|&earlier| self.step(earlier).name.clone())
+                .collect(),
+            unmet,
+            reviews: review::standing(view, id)?,
+            approvals: Approval::of_task(view, id)?,
+            waivers: Waiver::of_task(view, id)?,
+        })
+    }
+
+    /// A step's command that has not been run, or has failed.
+    pub fn command_to_run(
+        &self,
+        view: &View<'_>,
+        machine: &dyn Machine,
+        place: usize,
+    ) -> Result<Option<Unmet>> {
+        if self.step(place).run.is_none() {
+            return Ok(None);
+        }
+        let effect = Effect::keyed(view, &self.effect_key(place))?;
+        let effect = effect.map(|effect| effect::report(view, machine, effect)).transpose()?;
+        let run = format!("leftoff flow run {}", self.flow.id.short());
+        Ok(match effect.filter(|effect| effect.status != EffectStatus::NotRun) {
+            None => Some(Unmet::new(Gate::Effect, "its command has not been run", run)),
+            Some(effect) if effect.status == EffectStatus::Failed => Some(Unmet::new(
+                Gate::Effect,
+                format!("its command failed: {}", effect.state()),
+                run + " --retry",
+            )),
+            Some(_) => None,
+        })
+    }
+}
+
+impl FlowSummary {
+    /// "k7m2qd4x repair (issue-12)".
+    pub fn mention(&self) -> String {
+        format!("{} {}", self.id.short(), text::code(&format!("{} ({})", self.flow, self.name), 300))
+    }
+}
+
+pub fn any_live(view: &View<'_>) -> Result<bool> {
+    Ok(view.count(Step::unfinished().ascending(), 1)? > 0)
+}
+
+/// Newest first.
+pub fn live(view: &View<'_>) -> Result<Vec<Instance>> {
+    let mut ids = view.ids(Step::unfinished().ascending(), STEPS_LOOKED_AT_MAX)?;
+    ids.dedup();
+    let mut instances = Vec::new();
+    for id in ids {
+        instances.extend(view.get(id)?.map(|flow| Instance::of(view, flow)).transpose()?);
+    }
+    instances.retain(|instance| instance.status() == FlowStatus::Live);
+    instances.sort_by_key(|instance| std::cmp::Reverse(instance.flow.made.at));
+    Ok(instances)
+}
+
+pub fn list(view: &View<'_>, lane: Option<Id>, paging: &Paging) -> Result<Page<FlowSummary>> {
+    let on_lane = |flow: Record<Flow>| Ok(lane.is_none_or(|lane| lane == flow.lane_id).then_some(flow));
+    view.page(Flow::everything().descending(), paging, on_lane)?
+        .try_map(|flow| Ok(Instance::of(view, flow)?.summary()))
+}
+
+/// The one live instance among those that `fits`, or the one on `lane` where there are several.
+fn one_live(view: &View<'_>, lane: Option<Id>, fits: impl Fn(&Flow) -> bool) -> Result<Option<Instance>> {
+    let mut found = live(view)?;
+    found.retain(|instance| fits(&instance.flow));
+    if found.iter().any(|instance| Some(instance.flow.lane_id) == lane) {
+        found.retain(|instance| Some(instance.flow.lane_id) == lane);
+    }
+    if found.len() > 1 {
+        let names: Vec<String> = found.iter().map(|instance| instance.summary().mention()).collect();
+        return Err(codes::BAD_INPUT
+            .error(format!("several flows are live: {}", text::some_of(&names, names.len(), 10)))
+            .hint("Give the id of one."));
+    }
+    Ok(found.pop())
+}
+
+/// The live instance of a flow, or else its latest one.
+pub fn named(
+    view: &View<'_>,
+    flow: &str,
+    instance: Option<&str>,
+    lane: Option<Id>,
+) -> Result<Option<Instance>> {
+    let fits =
+        |found: &Flow| found.plan.name == flow && instance.is_none_or(|instance| instance == found.instance);
+    if let Some(live) = one_live(view, lane, fits)? {
+        return Ok(Some(live));
+    }
+    let key = instance.map_or_else(|| Flow::of_name(flow), |instance| Flow::of_instance(flow, instance));
+    view.first(key.descending())?.map(|flow| Instance::of(view, flow)).transpose()
+}
+
+/// By its flow's name, its own name or its id. With none of them, the one that is live, or else the latest.
+pub fn find(view: &View<'_>, name: Option<&str>, lane: Option<Id>) -> Result<Instance> {
+    let by_flow = name.map(|name| named(view, name, None, lane)).transpose()?.flatten();
+    let found = match by_flow {
+        None => one_live(view, lane, |flow| name.is_none_or(|name| name == flow.instance))?,
+        found => found,
+    };
+    let stored = || match name {
+        None => view.first(Flow::everything().descending()),
+        Some(id) if Id::bounds(id).is_ok() => view.follow(view.resolve(id, &[Flow::NAME])?.map(|(_, id)| id)),
+        Some(_) => Ok(None),
+    };
+    let missing = || {
+        leftoff_ledger::codes::NOT_FOUND
+            .error(format!(
+                "no flow{} has been started",
+                name.map(|name| format!(" {}", text::code(name, 200))).unwrap_or_default()
+            ))
+            .hint("List them with `leftoff flow list`, or start one: leftoff flow start FILE|NAME")
+    };
+    found.map_or_else(|| Instance::of(view, stored()?.ok_or_else(missing)?), Ok)
+}
