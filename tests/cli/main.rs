@@ -2,6 +2,8 @@
 
 mod agents;
 mod core;
+#[cfg(feature = "clients")]
+mod crews;
 mod flows;
 mod graph;
 mod mcp;

@@ -22,6 +22,20 @@ pub struct Agent<'home> {
     pub(crate) approves: bool,
 }
 
+/// A scripted model, and what points an interactive Claude Code or pi at it.
+pub struct Served {
+    pub arguments: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    server: ModelServer,
+    _own_files: TempDir,
+}
+
+impl Served {
+    pub fn requests(&self) -> Vec<crate::ModelRequest> {
+        self.server.requests()
+    }
+}
+
 impl<'home> Agent<'home> {
     pub(crate) fn new(home: &'home Home, client: Client, repository: &Path) -> Self {
         Self {
@@ -70,6 +84,25 @@ impl<'home> Agent<'home> {
         self.client.configure(&mut command, &self, &server.url());
         command.arg(prompt);
         Run::spawn(self.client, command, server, self.repository, self.own_files)
+    }
+
+    /// Starts only the model, for a test that starts the client itself, in a terminal.
+    pub fn serve(self) -> Served {
+        let mut script = Script::new(self.client, self.repository.clone(), self.steps.clone());
+        script.is_interactive = true;
+        let server = ModelServer::start(script);
+        let mut command = std::process::Command::new(self.client.name());
+        self.client.configure(&mut command, &self, &server.url());
+        let text = |word: &std::ffi::OsStr| word.to_string_lossy().into_owned();
+        Served {
+            arguments: command.get_args().filter(|word| *word != "-p").map(text).collect(),
+            variables: command
+                .get_envs()
+                .filter_map(|(name, value)| Some((text(name), text(value?))))
+                .collect(),
+            server,
+            _own_files: self.own_files,
+        }
     }
 
     pub(crate) fn mcp_servers(&self) -> impl Iterator<Item = &str> {

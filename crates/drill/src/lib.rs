@@ -29,7 +29,7 @@ mod run;
 mod script;
 mod server;
 
-pub use agent::Agent;
+pub use agent::{Agent, Served};
 pub use client::Client;
 pub use home::{Home, node_modules};
 pub use request::ModelRequest;

@@ -53,11 +53,13 @@ pub(crate) struct Script {
     repository: PathBuf,
     steps: VecDeque<Step>,
     rest_of_step: VecDeque<Reply>,
+    /// The client also makes requests of its own, with no tools, such as for a title.
+    pub is_interactive: bool,
 }
 
 impl Script {
     pub fn new(client: Client, repository: PathBuf, steps: Vec<Step>) -> Self {
-        Self { client, repository, steps: steps.into(), rest_of_step: VecDeque::new() }
+        Self { client, repository, steps: steps.into(), rest_of_step: VecDeque::new(), is_interactive: false }
     }
 
     /// A step is translated only when it is due, because its calls can depend on the files as

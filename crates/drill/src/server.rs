@@ -7,7 +7,7 @@ use serde_json::Value;
 use tiny_http::{Header, Request, Response, Server};
 
 use crate::ModelRequest;
-use crate::api::Api;
+use crate::api::{Api, Reply};
 use crate::script::Script;
 
 pub(crate) struct ModelServer {
@@ -55,8 +55,13 @@ fn answer(mut request: Request, script: &mut Script, requests: &Mutex<Vec<ModelR
         let _ = request.respond(Response::empty(404));
         return;
     };
-    requests.lock().unwrap().push(ModelRequest { body });
-    let Some(reply) = script.next_reply() else {
+    let reply = if script.is_interactive && body["tools"].as_array().is_none_or(Vec::is_empty) {
+        Some(Reply::Text("Aside.".into()))
+    } else {
+        requests.lock().unwrap().push(ModelRequest { body });
+        script.next_reply()
+    };
+    let Some(reply) = reply else {
         let error =
             r#"{"error": {"type": "invalid_request_error", "code": 400, "message": "scripted limit"}}"#;
         let _ = request.respond(Response::from_string(error).with_status_code(400));

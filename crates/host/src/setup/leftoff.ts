@@ -2,6 +2,8 @@
 // It hands pi's events to `leftoff hook pi`, and never fails or blocks the agent.
 
 import { execFile } from "node:child_process";
+import { rmSync } from "node:fs";
+import { createServer, type Server } from "node:net";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 
 const PROGRAM = "leftoff";
@@ -9,6 +11,9 @@ const TIMEOUT_MS = 30_000;
 /** More than leftoff keeps of a command's output. */
 const OUTPUT_CHARACTERS_MAX = 16_384;
 const SOURCES = { startup: "startup", new: "clear", resume: "resume", fork: "startup" } as const;
+
+const CONTROL_VERSION = 1;
+const CONTROL_CHARACTERS_MAX = 1_000_000;
 
 interface Reply {
   hookSpecificOutput?: { additionalContext?: string };
@@ -45,7 +50,83 @@ function call(event: { toolName: string; toolCallId: string; input: object }) {
   return { tool_name: event.toolName, tool_use_id: event.toolCallId, tool_input: { command, path } };
 }
 
+/** `leftoff agent` reaches the pi that it started through this socket: one JSON line each way. */
+function control(pi: ExtensionAPI) {
+  // The path has to outlast a reload, and must not reach a pi that this one starts.
+  const kept = globalThis as { leftoffSocket?: string | undefined };
+  kept.leftoffSocket ??= process.env.LEFTOFF_CTL_SOCKET;
+  delete process.env.LEFTOFF_CTL_SOCKET;
+  const path = kept.leftoffSocket;
+  if (!path) return;
+  let server: Server | undefined;
+  let asking = false;
+
+  // Only a command may replace the session.
+  pi.registerCommand("leftoff-fresh", { handler: async (_, ctx) => void (await ctx.newSession()) });
+  pi.registerCommand("leftoff-reload", { handler: (_, ctx) => ctx.reload() });
+
+  const command = (name: string) => (ctx: ExtensionContext) => {
+    if (!ctx.isIdle()) return { error: "it is in mid-turn, so abort it first" };
+    setImmediate(() => pi.sendUserMessage(name, { expandPromptTemplates: true }));
+    return {};
+  };
+  const deliver = (deliverAs: "steer" | "followUp") => async (ctx: ExtensionContext, text: string) => {
+    if (asking) return { error: "it is waiting for an answer" };
+    if (!ctx.model) return { error: "it has no model" };
+    if (ctx.isIdle()) await send(ctx, "input", { prompt: text });
+    pi.sendUserMessage(text, { deliverAs });
+    return {};
+  };
+  const ops: Record<string, (ctx: ExtensionContext, text: string) => object> = {
+    hello: () => ({ version: CONTROL_VERSION, ops: Object.keys(ops) }),
+    status: (ctx) => ({ idle: ctx.isIdle(), pending: ctx.hasPendingMessages(), asking }),
+    steer: deliver("steer"),
+    follow_up: deliver("followUp"),
+    abort: (ctx) => {
+      ctx.abort();
+      return {};
+    },
+    fresh: command("/leftoff-fresh"),
+    reload: command("/leftoff-reload"),
+  };
+  const answer = async (ctx: ExtensionContext, line: string) => {
+    try {
+      const { op, text } = JSON.parse(line) as { op: string; text: string };
+      return Object.hasOwn(ops, op) ? await ops[op]?.(ctx, text) : { error: `there is no op ${op}` };
+    } catch (error) {
+      return { error: String(error) };
+    }
+  };
+
+  pi.on("ui_prompt_start", () => {
+    asking = true;
+  });
+  pi.on("ui_prompt_end", () => {
+    asking = false;
+  });
+  pi.on("session_start", (_, ctx) => {
+    server?.close();
+    rmSync(path, { force: true });
+    server = createServer((socket) => {
+      let line = "";
+      socket.setEncoding("utf8").on("error", () => {});
+      socket.on("data", async (chunk) => {
+        line += chunk;
+        if (line.length > CONTROL_CHARACTERS_MAX) socket.destroy();
+        else if (line.endsWith("\n")) socket.end(`${JSON.stringify(await answer(ctx, line))}\n`);
+      });
+    });
+    server.on("error", () => {});
+    server.listen(path).unref();
+  });
+  pi.on("session_shutdown", () => {
+    server?.close();
+    server = undefined;
+  });
+}
+
 export default function (pi: ExtensionAPI) {
+  control(pi);
   /** A packet that is not in the conversation yet. */
   let packet: string | undefined;
   let last: { text: string; failed: boolean } | undefined;

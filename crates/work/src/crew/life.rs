@@ -29,11 +29,9 @@ pub fn begin(tx: &mut Tx<'_>, caller: &Caller<'_>, member: Id, birth: Birth) -> 
     )?;
     let process = Some(pane.process.clone());
     let mut run = session::ensure(tx, Arrival { id, agent: None, lane_id, seat: Some(seat), process })?;
-    if member.program.client().is_some() {
-        // The work will be the client's session's, so this one leaves nothing to recover.
-        run.turn = TurnState::Finished;
-        run.save(tx)?;
-    }
+    // It has no trace, so its end is no sign of interrupted work. Its claim tells what is unfinished.
+    run.turn = TurnState::Finished;
+    run.save(tx)?;
     let mut fence = None;
     if let Some(task) = tx.follow::<Node>(member.task)?
         && (member.life.is_none() || task::detail(tx, caller.machine, &task)?.ready)

@@ -114,7 +114,8 @@ pub fn record(tx: &mut Tx<'_>, event: &Event, observed: Observed) -> Result<()> 
             run.exit.get_or_insert_with(|| Exit { reason: reason.clone(), at: now });
         }
     }
-    run.save(tx)
+    run.save(tx)?;
+    crate::crew::greet(tx, event)
 }
 
 /// Marks the session's open calls as unknown. A result that comes later still counts.

@@ -1,0 +1,40 @@
+use super::Crew;
+use crate::support::assert_has;
+
+#[test]
+fn closing_loses_nothing() {
+    let crew = Crew::new();
+    crew.ok("agent spawn one --worktree --command cat");
+    let there = crew.dir_of("one");
+    there.sh("echo c > c.txt && git add . && git commit -qm c && echo draft > draft.txt");
+    assert_has(crew.fails(4, "agent close one")["message"].as_str().unwrap(), "draft.txt");
+    assert_eq!(crew.agent("one")["state"], "working");
+
+    let closed = crew.json("agent close one --discard");
+    assert_eq!(closed["kept_branch"], "agent/one");
+    assert!(!there.dir.exists() && crew.items("agent list").is_empty());
+    assert_eq!(crew.sh("git show agent/one:c.txt"), "c\n");
+    crew.ok(&format!("snapshot restore {} --to ../back", closed["snapshot"]));
+    assert_eq!(crew.read("../back/draft.txt"), "draft\n");
+}
+
+#[test]
+fn the_dead_are_closed_and_a_detached_commit_is_kept() {
+    let crew = Crew::new();
+    crew.ok("agent spawn one --worktree --command cat");
+    crew.dir_of("one").sh("git checkout -q --detach && git commit -q --allow-empty -m loose");
+    crew.kill_server();
+    let kept = crew.json("agent close one")["kept_branch"].take();
+    assert_eq!(crew.sh(&format!("git log -1 --format=%s {kept}")), "loose\n");
+    assert_eq!(crew.sh("git branch --list agent/one"), "");
+}
+
+#[test]
+fn closing_a_lane_shows_its_agents_first() {
+    let crew = Crew::new();
+    crew.ok("agent spawn one --worktree --command cat");
+    assert_has(crew.fails(7, "lane close agent/one")["message"].as_str().unwrap(), "1 agent: one");
+    assert_eq!(crew.agent("one")["state"], "working");
+    crew.ok("lane close agent/one --yes");
+    assert!(crew.items("agent list").is_empty());
+}
