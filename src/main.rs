@@ -4,6 +4,8 @@ mod cli;
 mod commands;
 mod context;
 mod output;
+#[cfg(test)]
+mod reference;
 mod table;
 
 use std::process::ExitCode;

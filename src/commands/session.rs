@@ -92,6 +92,7 @@ pub fn row(table: &mut Table, summary: &SessionSummary) {
         .text(&summary.session.actor);
     table
         .styled(summary.status.describe(), style)
+        .styled(if summary.session.reconstructed { "reconstructed" } else { "" }, DIM)
         .text(text::clip(summary.request.as_deref().unwrap_or_default(), 70));
 }
 

@@ -41,9 +41,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         Shown::Node(node) => describe_node(node),
         Shown::Checkpoint(checkpoint) => describe_checkpoint(checkpoint),
         Shown::Session(trace) => super::session::describe(trace),
-        Shown::Snapshot(snapshot) => {
-            format!("A snapshot. See it with: leftoff snapshot show {}", snapshot.summary.snapshot.id.short())
-        }
+        Shown::Snapshot(snapshot) => super::snapshot::describe(snapshot, &[]),
         Shown::Attachment(file) => {
             let (name, size) = (text::line(&file.name, 200), text::count(file.size as usize, "byte"));
             format!(

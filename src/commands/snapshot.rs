@@ -189,7 +189,7 @@ fn skipped(summary: &SnapshotSummary) -> String {
         .collect()
 }
 
-fn describe(detail: &SnapshotDetail, diffs: &[FileDiff]) -> String {
+pub fn describe(detail: &SnapshotDetail, diffs: &[FileDiff]) -> String {
     let (snapshot, checkout) = (&detail.summary.snapshot, &detail.summary.snapshot.checkout);
     let mut facts = Table::default();
     facts.row().text("Taken:").text(format!("{}, {}", ago(snapshot.at), snapshot.reason));

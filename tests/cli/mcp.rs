@@ -175,6 +175,33 @@ fn a_retry_is_safe_and_a_refusal_says_what_to_do() {
 }
 
 #[test]
+fn an_agent_begins_and_settles_an_effect_of_its_own() {
+    let place = Place::repo();
+    let mut client = Client::initialized(&place);
+    let begin = json!({ "action": "begin", "key": "mail-1", "command": "Send the mail" });
+    assert_eq!(client.call("effect", begin.clone())["status"], "unknown");
+    client.refusal("effect", begin.clone());
+    assert_has(&place.ok("resume"), "mail-1");
+    client.call(
+        "effect",
+        json!({ "action": "settle", "key": "mail-1", "status": "succeeded", "evidence": "It is in Sent" }),
+    );
+    assert_eq!(client.result("effect", begin)["structuredContent"]["outcome"], "already_applied");
+}
+
+#[test]
+fn an_agent_records_a_review() {
+    let place = Place::repo();
+    let (mut client, id) = (Client::initialized(&place), place.id("task add Plan"));
+    client.call("task", json!({ "action": "start_review", "id": id, "inputs": ["a.txt"] }));
+    let finished = client.call(
+        "task",
+        json!({ "action": "finish_review", "id": id, "outcome": "fail", "must_fix": ["No rollback"] }),
+    );
+    assert_has(&finished.to_string(), "No rollback");
+}
+
+#[test]
 fn replies_are_bounded_and_say_so() {
     let place = Place::repo();
     let id = place.id(&format!("add observation Long --body {}", "x".repeat(60_000)));

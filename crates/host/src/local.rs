@@ -60,15 +60,18 @@ impl Machine for Local<'_> {
         let Some((git, repository)) = self.git().zip(self.0.and_then(|site| site.repository.as_ref())) else {
             return Vec::new();
         };
-        let Some((commit, named)) = repository.branch_start(branch) else { return Vec::new() };
+        let mut parents = repository.former_names(branch);
+        let Some((commit, named)) = repository.branch_start(branch) else { return parents };
         if named != "HEAD" && !commit.starts_with(&named) {
-            let local = named.split_once('/').map(|(_remote, branch)| branch.to_owned());
-            return [named.trim_start_matches("refs/heads/").to_owned()].into_iter().chain(local).collect();
+            parents.push(named.trim_start_matches("refs/heads/").to_owned());
+            parents.extend(named.split_once('/').map(|(_remote, branch)| branch.to_owned()));
+            return parents;
         }
         match repository.switches().into_iter().find(|(_, to)| to == branch) {
-            Some((from, _)) if named == "HEAD" => vec![from],
-            _ => git.branches(&[&format!("--contains={commit}")]),
+            Some((from, _)) if named == "HEAD" => parents.push(from),
+            _ => parents.extend(git.branches(&[&format!("--contains={commit}")])),
         }
+        parents
     }
 
     fn unmerged_branches(&self) -> Vec<String> {

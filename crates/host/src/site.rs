@@ -19,6 +19,8 @@ pub(crate) struct Site {
     pub id: Id,
     pub git: Git,
     pub repository: Option<Repository>,
+    /// The `LEFTOFF_HOME` whose excluded folders a scan leaves out.
+    pub home: Option<PathBuf>,
     config: OnceCell<Config>,
 }
 
@@ -34,7 +36,7 @@ impl Site {
 
     fn new(root: &Path, repository: Option<Repository>, stand_in: Option<PathBuf>) -> Option<Self> {
         let git = Git { root: root.to_owned(), stand_in, patience: GIT_PATIENCE };
-        Some(Self { id: folder_identity(root)?, git, repository, config: OnceCell::new() })
+        Some(Self { id: folder_identity(root)?, git, repository, home: None, config: OnceCell::new() })
     }
 
     pub fn root(&self) -> &Path {

@@ -111,11 +111,12 @@ impl Workspace {
     /// With no project, the site's is created by the first write.
     pub(crate) fn at(
         environment: Environment,
-        site: Option<Site>,
+        mut site: Option<Site>,
         project: Option<Project>,
         dir: PathBuf,
         access: Access,
     ) -> Self {
+        site.iter_mut().for_each(|site| site.home = Some(environment.home.clone()));
         let born = project.is_some();
         let project = project
             .or_else(|| site.as_ref().map(Registry::unborn))

@@ -199,3 +199,15 @@ fn recording_can_be_limited_to_a_folder_or_turned_off() {
     assert_eq!(agent.trace(), ["> inside"]);
     assert_lacks(&place.ok("resume"), "Hooks missed");
 }
+
+#[test]
+fn snapshots_leave_out_an_excluded_folder_and_name_it() {
+    let place = Place::repo();
+    place.write("vault/k", "CLASSIFIED").write("a.txt", "changed\n").ok("setup claude --exclude vault");
+    let shown = place.json(&format!("snapshot show {}", place.id("snapshot save")));
+    assert_eq!(
+        shown["files"].as_array().unwrap().iter().map(|file| &file["path"]).collect::<Vec<_>>(),
+        ["a.txt"]
+    );
+    assert!(place.ok("resume").contains("vault/ (excluded from recording)"));
+}

@@ -187,3 +187,31 @@ fn a_long_text_is_whole_where_there_is_room_and_named_where_it_is_cut() {
     assert_has(&place.ok("resume"), "finally this");
     assert_has(&place.ok("resume --budget 500"), "Left out: the ends of long texts (`leftoff handoff`).");
 }
+
+#[test]
+fn a_renamed_branch_shows_the_work_under_its_old_name() {
+    let place = Place::repo();
+    place.sh("git checkout -qb old");
+    super::close(&place, "partial", "Add backoff");
+    place.sh("git branch -m new");
+    assert_has(&place.ok("resume"), "> Add backoff");
+}
+
+#[test]
+fn the_handoff_has_the_ids_the_remote_the_blockers_and_what_was_denied() {
+    let place = Place::repo();
+    place.sh("git remote add origin https://someone:hunter22@example.com/team/api.git");
+    let ids = ["goal Ship", "outcome Measured", "action Tune"].map(|node| place.id(&format!("add {node}")));
+    let agent = Agent::start(&place, "one");
+    let mut call = agent.prompt("Deploy it").begin("Bash", serde_json::json!({ "command": "./deploy.sh" }));
+    call["tool_response"] = "Permission to use Bash has been denied.".into();
+    agent.hook("PostToolBatch", serde_json::json!({ "tool_calls": [call] }));
+    agent.place.ok("closeout --outcome blocked --summary Tried --next Ask --blocker 'No access'");
+    let handoff = place.ok("handoff");
+    for (label, id) in ["Goal", "Latest outcome", "Current action"].iter().zip(&ids) {
+        assert_has(&handoff, &format!("- {label}: `{}`", &id[..8]));
+    }
+    ["- Remote: `example.com/team/api`", "> No access", "denied, did not run: `./deploy.sh`"]
+        .iter()
+        .for_each(|part| assert_has(&handoff, part));
+}

@@ -70,6 +70,14 @@ impl Repository {
         log.lines().filter_map(switch).collect()
     }
 
+    /// What the branch was called before each `git branch -m`, the latest name first.
+    pub fn former_names(&self, branch: &str) -> Vec<String> {
+        let log = std::fs::read(self.common_dir.join("logs/refs/heads").join(branch)).unwrap_or_default();
+        let former =
+            |line: &[u8]| branch_name(line.split_once_str("\tBranch: renamed ")?.1.split_once_str(" to ")?.0);
+        log.lines().rev().filter_map(former).collect()
+    }
+
     /// The commit that a branch was created at, and what it was named by.
     pub fn branch_start(&self, branch: &str) -> Option<(String, String)> {
         let line = first_line(&self.common_dir.join("logs/refs/heads").join(branch))?;

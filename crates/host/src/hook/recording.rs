@@ -69,7 +69,7 @@ pub(super) fn record(mut environment: Environment, place: &Whereabouts, mut even
     let author = Author { person: workspace.person(), actor, session: Some(event.agent.id()) };
     let at = now();
     workspace.register()?;
-    let losses = match store(&mut workspace, &event, &author, at, &limits) {
+    let losses = match store(&mut workspace, &event, &author, at) {
         Ok(losses) => losses,
         Err(_) => spooling::defer(&workspace, &event, &author, at).map(|()| Vec::new())?,
     };
@@ -111,22 +111,13 @@ fn rescue(losses: &[Loss]) -> Reply {
     Reply { to_agent: text.clone(), to_user: text }
 }
 
-fn store(
-    workspace: &mut Workspace,
-    event: &Event,
-    author: &Author,
-    at: Time,
-    limits: &Limits,
-) -> Result<Vec<Loss>> {
+fn store(workspace: &mut Workspace, event: &Event, author: &Author, at: Time) -> Result<Vec<Loss>> {
     let has_spool = !workspace.spool().waiting().is_empty();
     let plan = workspace.read(|workspace, view| {
         if !has_spool && !trace::is_news(view, event)? {
             return Ok(None);
         }
-        // A scan would copy the excluded folder's files with the rest.
-        let holds_excluded = |site: &Site| limits.exclude.iter().any(|dir| dir.starts_with(site.root()));
-        let site = workspace.site.as_ref().filter(|site| !holds_excluded(site));
-        let capture = site.map(|site| capture(site, view, event)).transpose();
+        let capture = workspace.site.as_ref().map(|site| capture(site, view, event)).transpose();
         Ok(Some(capture.map(Option::flatten)))
     })?;
     let Some(capture) = plan else { return Ok(Vec::new()) };

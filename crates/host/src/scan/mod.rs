@@ -17,6 +17,7 @@ pub(crate) use secret::looks_secret;
 
 use crate::git::{Job, Listed, Status};
 use crate::local::Local;
+use crate::setup::Limits;
 use crate::site::Site;
 
 /// From here on a scan counts as slow. `leftoff.slowScanMs` changes it.
@@ -142,6 +143,7 @@ fn scan(
             files.entry(path.clone()).or_insert_with(|| Listed::untracked(status));
         }
     }
+    skipped.extend(leave_out_excluded(site, &mut files, extent.pinned)?);
     let deadline = extent.time_limit.map(|limit| begun.started + took + limit);
     let mut entries = content::entries(site, view, files, old, deadline, blobs)?;
     if narrow {
@@ -167,6 +169,26 @@ fn scan(
         skipped,
     };
     Ok((Present { worktree: site.id, tree: Tree { checkout, entries }, previous }, took))
+}
+
+/// Drops the files in folders that set-up excluded, but for those that a restore is about to replace.
+fn leave_out_excluded(
+    site: &Site,
+    files: &mut BTreeMap<BString, Listed>,
+    pinned: &[BString],
+) -> Result<Vec<Skip>> {
+    let limits = site.home.as_deref().map(Limits::read).transpose()?.unwrap_or_default();
+    let inside = limits.exclude.iter().filter_map(|dir| dir.strip_prefix(site.root()).ok());
+    let inside: Vec<_> = inside.filter(|dir| !dir.as_os_str().is_empty()).collect();
+    if !inside.is_empty() {
+        files.retain(|path, _| {
+            !limits.excludes(&site.root().join(path.to_os_str_lossy())) || pinned.contains(path)
+        });
+    }
+    Ok(inside
+        .iter()
+        .map(|dir| Skip { path: format!("{}/", dir.display()), reason: SkipReason::Excluded, files: 1 })
+        .collect())
 }
 
 /// Adds the ignored files that `leftoff.include` names.

@@ -93,13 +93,6 @@ impl Plan {
         if !request.remove && crate::environment::path_variable("LEFTOFF_HOME").is_some() {
             notes.push("LEFTOFF_HOME is set. Start your agents with it too, or they use another store and its limits.".to_owned());
         }
-        let holding = |dir: &PathBuf| Site::in_repository(dir.parent()?);
-        notes.extend(limits.exclude.iter().filter_map(holding).map(|site| {
-            format!(
-                "Hooks take no snapshots of {}, since it holds an excluded folder.",
-                site.root().display()
-            )
-        }));
         edits.retain(Edit::is_change);
         let files = edits.iter().map(Edit::shown).collect();
         Ok(Self { clients, files, notes, store: environment.home.clone(), limits, edits })

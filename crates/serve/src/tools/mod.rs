@@ -1,6 +1,7 @@
 //! The tools that an agent is given. There are few, since every one costs tokens in every session.
 
 mod bound;
+mod effect;
 mod reading;
 mod schema;
 mod writing;
@@ -47,6 +48,7 @@ pub const TOOLS: &[Tool] = &[
     tool::<reading::Activity>(),
     tool::<writing::Task>(),
     tool::<writing::Lane>(),
+    tool::<effect::Effect>(),
 ];
 
 const fn tool<A: Action>() -> Tool {

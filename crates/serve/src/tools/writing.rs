@@ -5,6 +5,7 @@ use leftoff_host::actions::tasks::Ending;
 use leftoff_ledger::{Answer, Page, Result};
 use leftoff_work::checkpoint::{self, Answers, WorkOutcome};
 use leftoff_work::codes::BAD_INPUT;
+use leftoff_work::flow::review::{FinishReview, ReviewOutcome, StartReview};
 use leftoff_work::graph::edit::{Add, Decide, Edit};
 use leftoff_work::graph::{LinkType, NodeKind, Status};
 use leftoff_work::task::{ClaimTask, Finish};
@@ -212,6 +213,8 @@ enum TaskAction {
     Release,
     Skip,
     Reopen,
+    StartReview,
+    FinishReview,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -234,6 +237,15 @@ pub struct Task {
     fence: Option<String>,
     /// The result, or the reason
     note: Option<String>,
+    /// Paths to review
+    #[serde(default)]
+    inputs: Vec<String>,
+    /// A review's; it grants no permission
+    outcome: Option<ReviewOutcome>,
+    #[serde(default)]
+    findings: Vec<String>,
+    #[serde(default)]
+    must_fix: Vec<String>,
 }
 
 impl Action for Task {
@@ -243,7 +255,22 @@ impl Action for Task {
     const READ_ONLY: bool = false;
 
     fn run(self, workspace: &mut Workspace, request_id: Option<String>) -> Result<Answer<Value>> {
-        let Self { action, id, title, body, after, parent, priority, labels, fence, note } = self;
+        let Self {
+            action,
+            id,
+            title,
+            body,
+            after,
+            parent,
+            priority,
+            labels,
+            fence,
+            note,
+            inputs,
+            outcome,
+            findings,
+            must_fix,
+        } = self;
         let ending = match action {
             TaskAction::Ready => {
                 return data(workspace.ready(labels.into_iter().next(), &paging(None, None))?);
@@ -272,6 +299,19 @@ impl Action for Task {
                     None,
                     request_id,
                 )?);
+            }
+            TaskAction::StartReview => {
+                return json(workspace.start_review(
+                    &StartReview { id: needed(id, "id", "start a review")?, inputs },
+                    request_id,
+                )?);
+            }
+            TaskAction::FinishReview => {
+                let (id, outcome) =
+                    (needed(id, "id", "finish a review")?, needed(outcome, "outcome", "finish a review")?);
+                return json(
+                    workspace.finish_review(&FinishReview { id, outcome, findings, must_fix }, request_id)?,
+                );
             }
             TaskAction::Done => Ending::Done,
             TaskAction::Release => Ending::Release,

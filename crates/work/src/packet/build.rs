@@ -213,6 +213,7 @@ impl Packet {
 
     fn add_trace(&mut self, view: &View<'_>, lane: Id, traced: Option<(Id, Time)>) -> Result<()> {
         let Some((session, started_at)) = traced else { return Ok(()) };
+        self.reconstructed = view.get::<Session>(session)?.is_some_and(|session| session.reconstructed);
         let turns = || Turn::of_session(session);
         let latest = view.list::<Turn>(turns().descending(), LATEST_PROMPTS)?;
         self.last_message = latest.first().and_then(|turn| turn.reply.clone());

@@ -38,6 +38,8 @@ pub struct Packet {
     pub yours: bool,
     /// The account was cut short, but someone has dismissed it.
     pub settled: bool,
+    /// The account's trace came from a client's transcript, not from hooks.
+    pub reconstructed: bool,
     /// What leftoff itself saw of the same session, where a closeout does not date from its end.
     pub recovered: Option<Account>,
     /// The account's prompts: the first, then the latest.

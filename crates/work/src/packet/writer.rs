@@ -10,8 +10,8 @@ use crate::checkpoint::{Ending, Origin, Quality};
 use crate::text::line;
 use crate::{Named, when};
 
-const FOOT: &str = "The user's new prompt comes first. Before you stop, close out: \
-                    `leftoff closeout --outcome done|partial|blocked --summary TEXT --next TEXT`.";
+const FOOT: &str = "The user's new prompt comes first. Record decisions, and before you stop, close out \
+                    (tool `closeout`, or `leftoff closeout --outcome done|partial|blocked --summary TEXT --next TEXT`).";
 pub(super) const NAME_BYTES: usize = 200;
 const TEXT_BYTES_MIN: usize = 80;
 
@@ -127,8 +127,13 @@ impl<'a> Writer<'a> {
             Some(account) => {
                 let rebuilt = matches!(account.ending, Some(Ending::Interrupted | Ending::Finished))
                     && account.standing != Standing::Own;
-                let partial =
-                    if rebuilt { " This account is rebuilt from its trace and is partial." } else { "" };
+                let partial = match rebuilt {
+                    true if packet.reconstructed => {
+                        " This account is reconstructed from the client's transcript and is partial."
+                    }
+                    true => " This account is rebuilt from its trace and is partial.",
+                    false => "",
+                };
                 lines.push(format!("{}{partial}", self.headline(account, !packet.yours)));
                 lines.extend(packet.recovered.as_ref().map(|seen| {
                     if account.origin == Origin::Live {

@@ -44,6 +44,7 @@ pub enum SkipReason {
     NestedRepository,
     CrowdedFolder,
     UnpushedTooLarge,
+    Excluded,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -177,6 +178,7 @@ impl SkipReason {
             Self::OutOfTime => "not reached in time",
             Self::Unreadable => "unreadable",
             Self::DirtySubmodule => "a changed submodule",
+            Self::Excluded => "excluded from recording",
             Self::NestedRepository => "a repository of its own",
             Self::CrowdedFolder => "too many untracked files",
             Self::UnpushedTooLarge => "too much in unpushed commits",
