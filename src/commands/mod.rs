@@ -5,6 +5,7 @@ mod add;
 mod agent;
 mod attach;
 mod check;
+mod clone;
 mod closeout;
 mod completions;
 mod confirm;
@@ -28,8 +29,11 @@ mod log;
 mod mcp;
 mod nodes;
 mod note;
+mod progress;
 mod project;
+mod reconcile;
 mod recover;
+mod remote;
 mod remove;
 mod resume;
 mod review;
@@ -38,6 +42,7 @@ mod session;
 mod setup;
 mod show;
 mod snapshot;
+mod sync;
 mod task;
 mod task_review;
 mod trace;
@@ -124,6 +129,14 @@ commands! {
     Remove(remove),
     /// Take back one op
     Undo(undo),
+    /// Add, list and compare the folders and git repositories to sync with
+    Remote(remote),
+    /// Exchange ops with this project's remotes
+    Sync(sync),
+    /// Bring a project's record to this machine from a remote
+    Clone(clone),
+    /// Show the conflicts that a sync left, and resolve them
+    Reconcile(reconcile),
     /// Bring in another tool's issues, graph or transcript
     Import(import),
     /// Print the shared records as JSON lines

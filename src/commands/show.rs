@@ -187,7 +187,7 @@ fn describe_node(node: &NodeDetail) -> String {
         .flatten()
         .map(|(name, field)| indented(&format!("{name}: {}", value(field))));
     words
-        + &section("Conflicts", conflicts)
+        + &section("Conflicts (`leftoff reconcile`)", conflicts)
         + &section("Earlier attempt", attempt.unwrap_or_default())
         + &section(
             if node.more_links { "Links (the first; `leftoff trace` follows all)" } else { "Links" },

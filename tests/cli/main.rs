@@ -9,3 +9,4 @@ mod graph;
 mod mcp;
 mod snapshots;
 mod support;
+mod sync;

@@ -9,6 +9,10 @@ leftoff_ledger::codes! {
     CTL_MISSING = "ctl_missing", Blocked, "A pi agent has no control socket. Run `leftoff setup pi`, and type `/reload` in pi.";
     CTL_REFUSED = "ctl_refused", Blocked, "A pi agent's control socket does not answer, or turned the request down. Attach to it and look.";
     CTL_OUTDATED = "ctl_outdated", Blocked, "A pi agent runs an older extension. Run `leftoff setup pi`, and type `/reload` in pi.";
+    REMOTE_UNREACHABLE = "remote_unreachable", Error,
+        "A remote's folder or git repository cannot be read or written. Unsent ops stay pending: fix it, and sync again.";
+    NO_HUB = "no_hub", Invalid,
+        "The address is a hub's, and this leftoff syncs only with folders and git remotes.";
     NO_HOME = "no_home", Error, "There is no data directory for this user. Set `LEFTOFF_HOME`.";
     CANNOT_RUN = "cannot_run", Invalid, "The command to run does not exist or is not executable.";
     BAD_FILE = "bad_file", Invalid, "An input file cannot be read as what it should be. The message gives the place.";

@@ -17,6 +17,7 @@ pub mod project;
 mod scan;
 pub mod setup;
 mod site;
+pub mod sync;
 pub mod transcript;
 mod visitor;
 mod workspace;

@@ -187,6 +187,11 @@ impl Workspace {
         self.ledger.take_if(|(ledger, _)| !ledger.is_current());
     }
 
+    /// Of the ledger that is open.
+    pub(crate) fn generation_name(&self) -> Option<String> {
+        self.ledger.as_ref()?.0.generation_name()
+    }
+
     /// Takes over the open ledger of an earlier workspace of the same project.
     pub fn inherit(&mut self, earlier: Self) {
         if self.born

@@ -16,6 +16,7 @@ pub mod lane;
 pub mod machine;
 mod named;
 pub mod packet;
+pub mod reconcile;
 pub mod review;
 pub mod session;
 pub mod shell;

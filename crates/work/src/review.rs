@@ -92,20 +92,11 @@ pub fn review(view: &View<'_>, reader: &Reader<'_>, only_lane: Option<Id>, scope
     }
     for record in view.conflicts(CONFLICTS_MAX)? {
         let fields: Vec<&str> = record.conflicts.iter().map(|conflict| conflict.field.as_str()).collect();
-        let op =
-            record.conflicts.first().and_then(|conflict| conflict.sides.first()).map(|side| side.op.short());
         let text = line(
-            &format!("{} {} has two values for: {}", record.value, record.id.short(), fields.join(", ")),
+            &format!("{} {}: {}", record.value, record.id.short(), crate::reconcile::in_short(&fields)),
             TEXT_BYTES,
         );
-        add(
-            record.id,
-            None,
-            Concern::Conflict,
-            reader.now,
-            text,
-            format!("leftoff log {}", op.unwrap_or_default()),
-        );
+        add(record.id, None, Concern::Conflict, reader.now, text, crate::reconcile::command(record.id));
     }
     let gaps = Gap::since(view, view.last_time(Checkpoint::everywhere())?.unwrap_or_default())?;
     if let Some(gap) = gaps.first() {

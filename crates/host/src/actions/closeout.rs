@@ -11,6 +11,7 @@ use leftoff_work::{Machine, when};
 use serde::Deserialize;
 
 use crate::scan::Extent;
+use crate::sync::Occasion;
 use crate::{Workspace, Write, codes, now, process, read_text};
 
 const FILE_BYTES_MAX: u64 = 16 * 1024 * 1024;
@@ -111,6 +112,7 @@ impl Workspace {
                 Ok(closed)
             },
         )
+        .inspect(|_| self.sync_briefly(Occasion::Closeout))
     }
 
     /// This person's latest closeout on the lane that was begun and not finished.

@@ -58,6 +58,7 @@ impl Workspace {
             let reader = Reader { own_account, ..reader };
             let mut packet = packet::build(view, &reader, &workspace.lane(view)?)?;
             workspace.add_flows(view, reader.present, &mut packet)?;
+            workspace.add_sync_standing(view, reader.present, &mut packet)?;
             let remote = workspace
                 .site
                 .as_ref()
@@ -75,7 +76,12 @@ impl Workspace {
     /// `scope` is put in each command, for a reader who is not inside the project.
     pub fn review(&mut self, scope: &str) -> Result<Vec<Item>> {
         self.read_present(|workspace, view, reader| {
-            review::review(view, &reader, workspace.lane_filter(view)?, scope)
+            let lane = workspace.lane_filter(view)?;
+            let mut items = review::review(view, &reader, lane, scope)?;
+            if lane.is_none() {
+                workspace.add_cycles(view, scope, &mut items)?;
+            }
+            Ok(items)
         })
     }
 

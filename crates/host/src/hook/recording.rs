@@ -16,6 +16,7 @@ use crate::project::Registry;
 use crate::scan::{self, Extent, HURRIED};
 use crate::setup::Limits;
 use crate::site::Site;
+use crate::sync::Occasion;
 use crate::{Environment, Workspace, now};
 
 /// How long a hook waits for the store before it spools its event.
@@ -67,8 +68,11 @@ pub(super) fn record(mut environment: Environment, place: &Whereabouts, mut even
     localize(&workspace, &mut event);
     let actor = workspace.environment.actor.clone().unwrap_or_else(|| event.agent.client.actor().to_owned());
     let author = Author { person: workspace.person(), actor, session: Some(event.agent.id()) };
-    let at = now();
     workspace.register()?;
+    if matches!(event.happening, Happening::Started(_)) {
+        workspace.sync_briefly(Occasion::SessionStart);
+    }
+    let at = now();
     let losses = match store(&mut workspace, &event, &author, at) {
         Ok(losses) => losses,
         Err(_) => spooling::defer(&workspace, &event, &author, at).map(|()| Vec::new())?,
@@ -85,6 +89,13 @@ pub(super) fn record(mut environment: Environment, place: &Whereabouts, mut even
             Ok(Reply { to_agent: told.unwrap_or_else(cannot), to_user: None })
         }
         Happening::CallEnded { .. } => Ok(rescue(&losses)),
+        Happening::TurnEnded { .. } => {
+            workspace.sync_briefly(Occasion::TurnEnd);
+            Ok(Reply {
+                to_agent: None,
+                to_user: workspace.warnings.pop().map(|why| format!("leftoff: {why}")),
+            })
+        }
         _ => Ok(Reply::default()),
     }
 }

@@ -123,6 +123,7 @@ impl Checkpoint {
             blockers,
             needs_check,
             missing,
+            saw: None,
             code: CodeState::default(),
         }
     }
@@ -174,6 +175,9 @@ pub fn closeout(
         code,
         ..Checkpoint::new(lane_id, origin, answers, (author.actor.clone(), author.person.clone()), at)
     };
+    if origin == Origin::Live {
+        checkpoint.saw = Some(crate::reconcile::open_ends(tx, lane_id)?.iter().map(|end| end.id).collect());
+    }
     // Its writer knows it to be partial, even if every question has some answer.
     if request.degraded {
         checkpoint.quality = Quality::Degraded;

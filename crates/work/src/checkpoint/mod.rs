@@ -39,6 +39,9 @@ pub struct Checkpoint {
     pub needs_check: Vec<String>,
     /// The answers that nobody gave.
     pub missing: Vec<String>,
+    /// For a live closeout: the lane's latest closeouts that its machine had then. It shows where a lane forked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saw: Option<Vec<Id>>,
     #[serde(flatten)]
     pub code: CodeState,
 }

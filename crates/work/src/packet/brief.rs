@@ -16,9 +16,11 @@ impl Packet {
             && !self.settled
             && self.account.as_ref().is_some_and(|account| account.is_unfinished());
         let beside = self.also.iter().any(|aside| aside.account.is_unfinished());
+        let merged =
+            !self.conflicts.is_empty() || self.sync.as_ref().is_some_and(|sync| sync.needs_attention());
         match source {
             StartSource::Compact => Some(self.text(DEFAULT_BUDGET_TOKENS * BYTES_PER_TOKEN)),
-            StartSource::Startup | StartSource::Resume if unfinished || beside => {
+            StartSource::Startup | StartSource::Resume if unfinished || beside || merged => {
                 Some(self.text(DEFAULT_BUDGET_TOKENS * BYTES_PER_TOKEN))
             }
             _ => self.brief(),

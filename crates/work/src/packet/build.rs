@@ -105,11 +105,8 @@ pub fn build(view: &View<'_>, reader: &Reader<'_>, lane_ref: &LaneRef) -> Result
 }
 
 fn conflicted(record: Record<String>) -> Conflicted {
-    Conflicted {
-        id: record.id,
-        kind: record.value,
-        fields: record.conflicts.into_iter().map(|conflict| conflict.field).collect(),
-    }
+    let fields: Vec<String> = record.conflicts.into_iter().map(|conflict| conflict.field).collect();
+    Conflicted { id: record.id, kind: record.value, text: crate::reconcile::in_short(&fields), fields }
 }
 
 fn parent_lanes(

@@ -62,6 +62,8 @@ pub struct Packet {
     pub spooled: usize,
     /// Records with two live values, each as its kind.
     pub conflicts: Vec<Conflicted>,
+    /// For a project with a remote.
+    pub sync: Option<crate::reconcile::SyncStanding>,
     pub checkout: Option<CheckoutReport>,
     pub checkout_error: Option<String>,
     pub commands: Vec<Evidence>,
@@ -99,6 +101,7 @@ pub struct Conflicted {
     pub id: Id,
     pub kind: String,
     pub fields: Vec<String>,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

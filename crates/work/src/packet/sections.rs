@@ -39,7 +39,7 @@ impl Writer<'_> {
                 "- {} {}: {}",
                 line(&conflict.kind, 40),
                 conflict.id.short(),
-                line(&conflict.fields.join(", "), NAME_BYTES)
+                line(&conflict.text, NAME_BYTES)
             )
         });
         let unwritten = account.is_some_and(|account| account.summary.is_none());
@@ -63,7 +63,19 @@ impl Writer<'_> {
             )
             .essential(5),
             Section::new("Gaps in the record", "gap", WHOLE, self.gaps()),
-            Section::new("Conflicts: two values stand", "conflict", "leftoff review", conflicts.collect()),
+            Section::new(
+                "Conflicts to decide (`leftoff reconcile`)",
+                "conflict",
+                "leftoff reconcile",
+                conflicts.collect(),
+            ),
+            Section::new(
+                "Other machines",
+                "sync line",
+                "leftoff remote list",
+                packet.sync.iter().flat_map(|sync| sync.lines(|at| self.when(at), self.text_bytes)).collect(),
+            )
+            .essential(3),
             Section::new("Request", "prompt", &trace, requests.collect())
                 .essential(4)
                 .beyond(Beyond::Count(packet.requests_left_out)),

@@ -1,0 +1,242 @@
+//! Adding, listing and comparing remotes; `sync` and `clone`.
+
+use std::io::Read;
+use std::path::Path;
+
+use leftoff_ledger::{Access, Answer, IoContext, Kind, Op, Outcome, Progress, Result};
+use leftoff_work::codes::{BAD_INPUT, NAME_TAKEN};
+use leftoff_work::reconcile::RemoteView;
+use leftoff_work::reconcile::work::{self, Scanned, SentWork};
+use leftoff_work::snapshot::Snapshot;
+use leftoff_work::text;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::automatic::Job;
+use super::chunk::Listing;
+use super::pull::is_bad_chunk;
+use super::remote::Remotes;
+use super::{Comparison, Medium, Remote, Report};
+use crate::{Environment, Target, Workspace, codes, now};
+
+const CONFLICTS_COUNTED_MAX: usize = 100;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Added {
+    #[serde(flatten)]
+    pub remote: Remote,
+    /// What it is sent, and who can read that.
+    pub disclosure: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SyncRequest {
+    pub dry_run: bool,
+    /// Send the lane's latest snapshot too.
+    pub with_work: bool,
+    /// Paths in it to send even if they look secret.
+    pub allow: Vec<String>,
+    /// Read and check every chunk again.
+    pub full: bool,
+    /// For a dry run: how many ops to list each way.
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Synced {
+    #[serde(flatten)]
+    pub remote: Remote,
+    #[serde(flatten)]
+    pub report: Report,
+    /// For a dry run: what would go each way.
+    #[serde(flatten)]
+    pub comparison: Option<Comparison>,
+    pub work: Option<SentWork>,
+    /// Conflicts that stand now, counted no further than 100.
+    pub conflicts: usize,
+}
+
+impl Workspace {
+    fn remote_store(&self) -> Remotes {
+        Remotes::of(&self.store_dir())
+    }
+
+    /// The named remote, or all of them. It is an error if that is none.
+    pub fn chosen_remotes(&self, name: Option<&str>) -> Result<Vec<Remote>> {
+        let mut remotes = self.remote_store().all()?;
+        remotes.retain(|remote| name.is_none_or(|name| name == remote.name));
+        let missing = |what: String, hint| Err(leftoff_ledger::codes::NOT_FOUND.error(what).hint(hint));
+        match name {
+            _ if !remotes.is_empty() => Ok(remotes),
+            Some(name) => missing(
+                format!("there is no remote {}", text::code(name, 80)),
+                "List them: leftoff remote list",
+            ),
+            None => missing(
+                "this project has no remote".to_owned(),
+                "Add a folder or a git URL: leftoff remote add NAME WHERE",
+            ),
+        }
+    }
+
+    pub fn remotes(&mut self) -> Result<Vec<(Remote, RemoteView)>> {
+        let remotes = self.remote_store().all()?;
+        self.read(|workspace, view| {
+            remotes
+                .into_iter()
+                .map(|remote| workspace.remote_view(view, &remote).map(|seen| (remote, seen)))
+                .collect()
+        })
+    }
+
+    /// It sends nothing, and does not reach for the remote.
+    pub fn add_remote(&mut self, name: &str, address: &str, personal: bool) -> Result<Answer<Added>> {
+        let remote = Remote::new(name, address, personal, &self.dir)?;
+        let is_inside = |site: &crate::site::Site| Path::new(&remote.address).starts_with(site.root());
+        if personal && self.site.as_ref().is_some_and(is_inside) {
+            return Err(BAD_INPUT
+                .error("a personal remote inside the checkout would be saved in the snapshots that it holds")
+                .hint("Choose a place outside the checkout."));
+        }
+        let outcome = match self
+            .remote_store()
+            .all()?
+            .into_iter()
+            .find(|known| known.name.eq_ignore_ascii_case(name))
+        {
+            Some(known) if known == remote => Outcome::AlreadyApplied,
+            Some(known) => {
+                return Err(NAME_TAKEN
+                    .error(format!("there is already a remote {}, at {}", known.name, known.address))
+                    .hint(format!("Choose another name (for `clone`, with --name), or first run: leftoff remote remove {}", known.name)));
+            }
+            None => {
+                self.prepare()?;
+                self.remote_store().save(&remote).map(|()| Outcome::Ok)?
+            }
+        };
+        Ok(Answer { data: Added { disclosure: remote.disclosure(), remote }, outcome })
+    }
+
+    /// What the remote holds stays there, and what came from it stays here.
+    pub fn remove_remote(&mut self, name: &str) -> Result<Remote> {
+        let remote = self.chosen_remotes(Some(name))?.remove(0);
+        self.remote_store().remove(&remote.name).map(|()| remote)
+    }
+
+    pub fn compare_with(&mut self, remote: &Remote, limit: usize) -> Result<Comparison> {
+        let mut opened = self.remote_store().open(remote, None)?;
+        self.read(|_, view| Comparison::of(view, &mut *opened.transport, remote.audience(), limit))
+    }
+
+    pub fn sync(&mut self, remote: Remote, request: &SyncRequest, progress: &Progress) -> Result<Synced> {
+        let scanned = request.with_work.then(|| self.scan_work(request)).transpose()?;
+        let mut work = scanned.as_ref().map(|scanned| scanned.work.clone());
+        let (mut report, mut comparison) = (Report::default(), None);
+        if request.dry_run {
+            comparison = Some(self.compare_with(&remote, request.limit)?);
+        } else {
+            let op = scanned
+                .zip(work.as_mut())
+                .map(|(scanned, work)| self.store_work(&scanned, work))
+                .transpose()?;
+            if !self.spool().waiting().is_empty() {
+                self.commit(|_, _| Ok(()))?;
+            }
+            let job = Job {
+                progress: progress.clone(),
+                full: request.full,
+                work: op.flatten(),
+                ..Job::new(self, remote.clone())
+            };
+            report = job.run()?;
+            self.follow_generation();
+        }
+        Ok(Synced { remote, report, comparison, work, conflicts: self.count_conflicts()? })
+    }
+
+    fn count_conflicts(&mut self) -> Result<usize> {
+        self.read(|workspace, view| {
+            let fields: usize =
+                view.conflicts(CONFLICTS_COUNTED_MAX)?.iter().map(|record| record.conflicts.len()).sum();
+            Ok((fields + workspace.merged_cycles(view)?.len()).min(CONFLICTS_COUNTED_MAX))
+        })
+    }
+
+    /// Saves the checkout first, so that the latest snapshot is the work as it is now.
+    fn scan_work(&mut self, request: &SyncRequest) -> Result<Scanned> {
+        if !request.allow.is_empty() {
+            self.environment.require_person("send a file that looks secret")?;
+        }
+        if self.site.is_some() {
+            self.save_snapshot(None, None)?;
+        }
+        let scanned = self.read(|workspace, view| {
+            let lane = workspace.lane(view)?.find(view)?;
+            lane.map_or(Ok(None), |lane| work::scan(view, lane.id, &request.allow))
+        })?;
+        scanned.ok_or_else(|| {
+            codes::NO_CHECKOUT
+                .error("this lane has no snapshot to send")
+                .hint("Run this in a checkout of its branch.")
+        })
+    }
+
+    fn store_work(&mut self, scanned: &Scanned, work: &mut SentWork) -> Result<Option<Op>> {
+        self.commit(|workspace, batch| {
+            let request =
+                leftoff_ledger::Request::new(work::VERB, None, &(), workspace.author(batch.view())?, now())?;
+            let id = batch.request(&request, |tx| scanned.store(tx))?.data;
+            work.snapshot = Some(id);
+            Ok(batch.view().history(Snapshot::NAME, id)?.into_iter().next())
+        })
+    }
+
+    /// Gives `take` each bundle on the remote, without opening the store. Returns the files that could not be read.
+    pub fn each_remote_bundle(
+        &self,
+        name: &str,
+        mut take: impl FnMut(&mut dyn Read) -> Result<()>,
+    ) -> Result<Vec<String>> {
+        let mut opened = self.remote_store().open(&self.chosen_remotes(Some(name))?[0], None)?;
+        let Listing { chunks, partial: mut unread, .. } = Listing::of(&mut *opened.transport)?;
+        for chunk in chunks {
+            match chunk.fetch(&mut *opened.transport).and_then(|packed| chunk.each_bundle(&packed, &mut take))
+            {
+                Err(error) if is_bad_chunk(&error) => unread.push(chunk.name),
+                taken => taken?,
+            }
+        }
+        Ok(unread)
+    }
+}
+
+/// Takes a remote's record into the project at `target`, which is made if there is none. It sends nothing.
+pub fn clone(
+    environment: Environment,
+    target: &Target,
+    (name, address, personal): (&str, &str, bool),
+    progress: &Progress,
+) -> Result<(Workspace, Synced)> {
+    let remote = Remote::new(name, address, personal, &target.dir()?)?;
+    // A wrong address must leave no project behind. What this fetches is kept for the sync.
+    leftoff_ledger::create_private_dir(&environment.home)?;
+    let scratch = tempfile::tempdir_in(&environment.home).in_store("write in", &environment.home)?;
+    if Listing::of(&mut *remote.transport(scratch.path(), None)?)?.chunks.is_empty() {
+        return Err(leftoff_ledger::codes::NOT_FOUND
+            .error(format!("{} holds no record of leftoff's", remote.address))
+            .hint("Check the address. On the machine that has the record, run `leftoff remote add NAME WHERE`, then `leftoff sync`."));
+    }
+    if target.project.is_none() {
+        crate::actions::init(environment.clone(), target, None)?;
+    }
+    let mut workspace = Workspace::open(environment, target, Access::Write)?;
+    if workspace.add_remote(name, address, personal)?.outcome == Outcome::Ok && remote.kind == Medium::Git {
+        workspace.remote_store().adopt_repository(&remote, scratch.path())?;
+    }
+    let report =
+        Job { progress: progress.clone(), only_pull: true, ..Job::new(&workspace, remote.clone()) }.run()?;
+    workspace.follow_generation();
+    let conflicts = workspace.count_conflicts()?;
+    Ok((workspace, Synced { remote, report, comparison: None, work: None, conflicts }))
+}

@@ -1,0 +1,158 @@
+//! Running an exchange on a store, and the ones that run unasked within a time limit.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use leftoff_ledger::{Access, Author, Id, Ledger, Op, Progress, Request, Result};
+use leftoff_work::snapshot::Worktree;
+use leftoff_work::{Machine, SCHEMA, reconcile, text};
+
+use super::exchange::UNSENT_VERB;
+use super::remote::Remotes;
+use super::{Exchange, Limits, Remote, Report};
+use crate::local::Local;
+use crate::{Workspace, now, replace_file};
+
+const START_LIMIT: Duration = Duration::from_secs(2);
+const PUSH_LIMIT: Duration = Duration::from_secs(5);
+/// Lets an exchange that has met its deadline save its place.
+const GRACE: Duration = Duration::from_millis(100);
+const HURRIED_CHUNK_BYTES: u64 = 1 << 20;
+const STORE_PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    SessionStart,
+    TurnEnd,
+    Closeout,
+}
+
+/// One exchange. It opens the store by itself, so that it can run on a thread that nobody has to wait for.
+pub(super) struct Job {
+    pub store_dir: PathBuf,
+    pub remote: Remote,
+    pub limits: Limits,
+    pub progress: Progress,
+    pub only_pull: bool,
+    /// Forget what earlier syncs noted.
+    pub full: bool,
+    pub work: Option<Op>,
+}
+
+impl Job {
+    pub fn new(workspace: &Workspace, remote: Remote) -> Self {
+        let (limits, progress) = Default::default();
+        Self {
+            store_dir: workspace.store_dir(),
+            remote,
+            limits,
+            progress,
+            only_pull: false,
+            full: false,
+            work: None,
+        }
+    }
+
+    pub fn run(self) -> Result<Report> {
+        let remotes = Remotes::of(&self.store_dir);
+        let mut opened = remotes.open(&self.remote, self.limits.deadline)?;
+        let mut ledger = Ledger::open(&self.store_dir, SCHEMA, Access::Write, STORE_PATIENCE)?;
+        let (mut state, mut report) = (remotes.state(&self.remote), Report::default());
+        if self.full {
+            state.forget();
+        }
+        let checkouts = self.remote.personal.then(|| ledger.read(Worktree::known)).transpose()?;
+        let mut exchange = Exchange {
+            ledger: &mut ledger,
+            transport: &mut *opened.transport,
+            state: &mut state,
+            audience: self.remote.audience(),
+            limits: self.limits,
+            progress: self.progress,
+            report: &mut report,
+        };
+        let result = if self.only_pull { exchange.pull() } else { exchange.sync(self.work) };
+        state.problem =
+            result.as_ref().err().map(|error| error.message.clone()).or_else(|| shortfall(&report));
+        remotes.save_state(&self.remote, &state)?;
+        if let Some(checkouts) = checkouts.filter(|_| report.received > 0) {
+            disown_checkouts(&mut ledger, &checkouts.iter().map(|checkout| checkout.id).collect())?;
+        }
+        if !report.suspects.is_empty() {
+            note_cycles(&ledger, &remotes, std::mem::take(&mut report.suspects))?;
+        }
+        result.map(|()| report)
+    }
+}
+
+fn shortfall(report: &Report) -> Option<String> {
+    match (report.deferred, report.unread.len()) {
+        (0, 0) => None,
+        (0, unread) => Some(format!("{} could not be read", text::count(unread, "file"))),
+        (ops, _) => Some(format!("up to {} there wait for `leftoff sync`", text::count(ops as usize, "op"))),
+    }
+}
+
+/// Another machine's checkouts are not on this one, which must not read as work that was destroyed.
+fn disown_checkouts(ledger: &mut Ledger, ours: &BTreeSet<Id>) -> Result<()> {
+    let mut foreign = ledger.read(Worktree::known)?;
+    foreign.retain(|checkout| !ours.contains(&checkout.id) && Local(None).is_gone(checkout));
+    if foreign.is_empty() {
+        return Ok(());
+    }
+    let author = Author { person: "leftoff".to_owned(), actor: "leftoff".to_owned(), session: None };
+    let request = Request::new(UNSENT_VERB, None, &(), author, now())?;
+    let disown = |tx: &mut leftoff_ledger::Tx<'_>| {
+        foreign.iter().try_for_each(|checkout| {
+            tx.update(checkout.id, |checkout: &mut Worktree| checkout.gone = true).map(drop)
+        })
+    };
+    ledger.write(|batch| batch.request(&request, disown)).map(drop)
+}
+
+pub(super) fn noted_suspects(remotes: &Remotes) -> BTreeSet<Id> {
+    serde_json::from_slice(&std::fs::read(remotes.suspects_file()).unwrap_or_default()).unwrap_or_default()
+}
+
+/// Notes the nodes of each cycle, so that the packet need not search the whole graph.
+fn note_cycles(ledger: &Ledger, remotes: &Remotes, mut suspects: BTreeSet<Id>) -> Result<()> {
+    let noted = noted_suspects(remotes);
+    suspects.extend(&noted);
+    let cycles = ledger.read(|view| reconcile::cycles_from(view, &suspects))?;
+    let nodes: BTreeSet<Id> = cycles.into_iter().flat_map(|cycle| cycle.nodes).collect();
+    if nodes == noted { Ok(()) } else { replace_file(&remotes.suspects_file(), &serde_json::to_vec(&nodes)?) }
+}
+
+impl Workspace {
+    /// Best effort: a failure is a warning, and the packet tells of it until a sync succeeds.
+    pub(crate) fn sync_briefly(&mut self, occasion: Occasion) {
+        let mut remotes = Remotes::of(&self.store_dir()).all().unwrap_or_default();
+        remotes.retain(|remote| remote.personal || occasion != Occasion::TurnEnd);
+        if remotes.is_empty() {
+            return;
+        }
+        let only_pull = occasion == Occasion::SessionStart;
+        let limit = if only_pull { START_LIMIT } else { PUSH_LIMIT };
+        let end = Instant::now() + limit;
+        let limits = Limits { chunk_bytes: HURRIED_CHUNK_BYTES, deadline: Some(end - GRACE) };
+        // A folder on a dead mount blocks with no way to time out, so each remote gets a thread.
+        let start = |remote: Remote| {
+            let (sender, receiver) = mpsc::channel();
+            let job = Job { limits, only_pull, ..Job::new(self, remote.clone()) };
+            std::thread::spawn(move || sender.send(job.run()).is_ok());
+            (remote.name, receiver)
+        };
+        for (name, receiver) in remotes.into_iter().map(start).collect::<Vec<_>>() {
+            let why = match receiver.recv_timeout(end.saturating_duration_since(Instant::now())) {
+                Ok(Ok(report)) => shortfall(&report),
+                Ok(Err(error)) => Some(error.message),
+                Err(_) => Some(format!("it took over {limit:?}")),
+            };
+            self.warnings.extend(why.map(|why| {
+                format!("saved here, but the sync with {name} stopped short: {why}\nFinish it with `leftoff sync {name}`.")
+            }));
+        }
+    }
+}

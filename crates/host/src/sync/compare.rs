@@ -1,0 +1,122 @@
+//! Comparing the two sets of ops in full, with no trust in what earlier syncs noted. It changes neither.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::ControlFlow;
+
+use leftoff_ledger::{Id, Op, Result, Time, Tombstones, View};
+use leftoff_work::text;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::chunk::Listing;
+use super::pull::is_bad_chunk;
+use super::{Audience, Transport};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Comparison {
+    /// The two digests are equal, and every file on the remote could be read.
+    pub in_sync: bool,
+    pub local_digest: Id,
+    pub remote_digest: Id,
+    pub outgoing: Difference,
+    pub incoming: Difference,
+    pub unread: Vec<String>,
+}
+
+/// The ops that only one side has.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Difference {
+    pub ops: usize,
+    /// How many records of each kind they write.
+    pub kinds: BTreeMap<String, usize>,
+    /// The first of them.
+    pub items: Vec<PendingOp>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct PendingOp {
+    pub id: Id,
+    pub verb: String,
+    pub actor: String,
+    pub at: Time,
+    /// The start of the text that it holds.
+    pub text: String,
+}
+
+impl Difference {
+    fn add(&mut self, op: &Op, limit: usize) {
+        self.ops += 1;
+        op.header.changes.iter().for_each(|change| *self.kinds.entry(change.kind.clone()).or_default() += 1);
+        if self.items.len() < limit {
+            let strings = op.writes().filter_map(|write| serde_json::from_str::<String>(write.value?).ok());
+            let words: Vec<String> = strings
+                .filter(|text| text.parse::<Id>().is_err() && *text != op.header.actor)
+                .take(20)
+                .collect();
+            let (verb, actor) = (op.header.verb.clone(), op.header.actor.clone());
+            self.items.push(PendingOp {
+                id: op.header.key,
+                verb,
+                actor,
+                at: op.header.at,
+                text: text::line(&words.join(", "), 200),
+            });
+        }
+    }
+}
+
+fn digest(identities: HashSet<Id>) -> Id {
+    let mut identities = Vec::from_iter(identities);
+    identities.sort_unstable();
+    Id::derive(&identities.iter().map(Id::as_bytes).collect::<Vec<_>>())
+}
+
+impl Comparison {
+    /// Lists up to `limit` ops each way.
+    pub fn of(
+        view: &View<'_>,
+        transport: &mut dyn Transport,
+        audience: Audience,
+        limit: usize,
+    ) -> Result<Self> {
+        let listing = Listing::of(transport)?;
+        let mut unread: Vec<String> =
+            listing.partial.iter().map(|name| format!("{name}: it is partial")).collect();
+        let (mut here, mut there, mut pruned) = (HashSet::new(), HashSet::new(), Tombstones::default());
+        let (mut incoming, mut outgoing) = (Difference::default(), Difference::default());
+        for chunk in &listing.chunks {
+            let read = chunk.fetch(transport).and_then(|packed| {
+                chunk.each_parcel(&packed, |parcel| {
+                    let (op, identity) = (&parcel.op, parcel.op.identity());
+                    if !audience.may_bring(op) || there.contains(&identity) {
+                        return Ok(());
+                    }
+                    let is_held =
+                        view.ops_with_key(op.header.key)?.iter().any(|twin| twin.identity() == identity);
+                    if is_held {
+                        here.insert(identity);
+                    } else if pruned.cover(view, op)? {
+                        return Ok(());
+                    } else {
+                        incoming.add(op, limit);
+                    }
+                    there.insert(identity);
+                    Ok(())
+                })
+            });
+            match read {
+                Err(error) if is_bad_chunk(&error) => unread.push(format!("{}: {error}", chunk.name)),
+                read => read?,
+            }
+        }
+        let _ = view.each_op_in(1..=i64::MAX, audience == Audience::Personal, |logged| {
+            if audience.gets(&logged.op) && here.insert(logged.op.identity()) {
+                outgoing.add(&logged.op, limit);
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        let (local_digest, remote_digest) = (digest(here), digest(there));
+        let in_sync = local_digest == remote_digest && unread.is_empty();
+        Ok(Self { in_sync, local_digest, remote_digest, outgoing, incoming, unread })
+    }
+}

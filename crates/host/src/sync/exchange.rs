@@ -1,0 +1,159 @@
+//! One sync with one remote: take in the chunks that are new here, then send the ops that no chunk confirms.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use leftoff_ledger::{Id, Ledger, Op, Progress, Result, Scope};
+use leftoff_work::reconcile::work::is_sent_work;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::State;
+use super::chunk::Listing;
+
+/// Local ops with this verb are about this machine alone, so they go to no remote.
+pub(super) const UNSENT_VERB: &str = "sync";
+
+/// A place that holds files by name. It may show them late, in part, or again after their removal.
+pub trait Transport {
+    /// Each file's name and size.
+    fn list(&mut self) -> Result<Vec<(String, u64)>>;
+    /// A file that is gone or unreadable is a `bad_bundle`, which stops nothing else.
+    fn get(&mut self, name: &str, bytes_max: u64) -> Result<Vec<u8>>;
+    /// Returns once the file is stored for good.
+    fn put(&mut self, name: &str, content: &[u8]) -> Result<()>;
+    fn remove(&mut self, names: &[String]) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// Gets shared ops.
+    Team,
+    /// Gets local ops too.
+    Personal,
+}
+
+impl Audience {
+    pub(super) fn gets(self, op: &Op) -> bool {
+        let is_about_this_store =
+            || op.is_tombstone() || [UNSENT_VERB, "store salvage"].contains(&op.header.verb.as_str());
+        op.header.scope == Scope::Shared || (self == Self::Personal && !is_about_this_store())
+    }
+
+    pub(super) fn may_bring(self, op: &Op) -> bool {
+        self.gets(op) || is_sent_work(op)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// A chunk ends with the op that takes it past this, before compression.
+    pub chunk_bytes: u64,
+    /// For a sync that someone else waits for. It leaves bulk transfers and the clean-up after a purge alone.
+    pub deadline: Option<Instant>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { chunk_bytes: 8 << 20, deadline: None }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Report {
+    pub received: u64,
+    pub sent: u64,
+    /// Files that are partial, damaged or yet to come, each with the reason. The next sync tries them again.
+    pub unread: Vec<String>,
+    /// Ops that are left for a sync with no time limit.
+    pub deferred: u64,
+    /// Received ops with records that only a newer leftoff can show. They are kept and passed on.
+    pub from_newer_version: u64,
+    /// Received ops that are dated more than a day ahead.
+    pub from_the_future: u64,
+    /// Local ops that were not taken, because the remote is not marked personal here.
+    pub passed_over: u64,
+    /// Chunks that held purged text, and were replaced.
+    pub scrubbed: usize,
+    /// Files that sent ops name and that this store has lost.
+    pub lost_files: usize,
+    /// Links and nodes through which a cycle may have closed.
+    #[serde(skip)]
+    pub(super) suspects: BTreeSet<Id>,
+}
+
+pub struct Exchange<'a> {
+    pub ledger: &'a mut Ledger,
+    pub transport: &'a mut dyn Transport,
+    /// It is fit to be saved however the exchange ends, and safe to lose.
+    pub state: &'a mut State,
+    pub audience: Audience,
+    pub limits: Limits,
+    pub progress: Progress,
+    pub report: &'a mut Report,
+}
+
+impl Exchange<'_> {
+    /// `work` is an op to send whatever the audience.
+    pub fn sync(&mut self, work: Option<Op>) -> Result<()> {
+        self.anchored(|exchange| {
+            let (listing, outdated) = exchange.take_in()?;
+            // Chunks that were left unread may hold what looks unsent.
+            if exchange.state.healing {
+                return Ok(());
+            }
+            let is_complete = exchange.push(work)?;
+            if is_complete && !outdated.is_empty() {
+                exchange.scrub(outdated, listing)?;
+            }
+            if is_complete && exchange.report.sent > 0 { exchange.merge() } else { Ok(()) }
+        })
+    }
+
+    pub fn pull(&mut self) -> Result<()> {
+        self.anchored(|exchange| exchange.take_in().map(drop))
+    }
+
+    fn anchored(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.check_state()?;
+        let result = work(self);
+        self.ledger.read(|view| self.state.anchor(view))?;
+        result
+    }
+
+    fn check_state(&mut self) -> Result<()> {
+        let generation = self.ledger.generation_name();
+        if !self.ledger.read(|view| self.state.fits(view, generation.as_deref()))? {
+            self.state.forget();
+        }
+        self.state.generation = generation;
+        Ok(())
+    }
+
+    /// Also returns the chunks that hold purged text.
+    fn take_in(&mut self) -> Result<(Listing, Vec<String>)> {
+        let listing = Listing::of(self.transport)?;
+        let mut outdated = self.read_new(&listing)?;
+        // A purge makes a new generation, and so every chunk is read again and held against it.
+        if self.limits.deadline.is_none() && self.ledger.finish_purges(&self.progress)? {
+            self.state.forget();
+            self.check_state()?;
+            outdated = self.read_new(&listing)?;
+        }
+        Ok((listing, outdated))
+    }
+
+    /// Their ops have just been sent again as the purge left them. Manifests would name what is gone.
+    fn scrub(&mut self, mut outdated: Vec<String>, listing: Listing) -> Result<()> {
+        outdated.retain(|name| !self.state.chunks.contains_key(name));
+        let count = outdated.len();
+        outdated.extend(listing.manifests.into_iter().map(|(name, _)| name));
+        self.transport.remove(&outdated)?;
+        self.report.scrubbed = count;
+        Ok(())
+    }
+
+    pub(super) fn is_late(&self) -> bool {
+        self.limits.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}

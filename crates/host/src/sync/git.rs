@@ -1,0 +1,151 @@
+//! A git repository as a remote. The files are the tree of one ref of our own, which is fetched into a
+//! private bare repository, so the user's clone and branches are never touched.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use leftoff_ledger::redact::redact;
+use leftoff_ledger::{Result, create_private_dir};
+
+use super::Transport;
+use crate::git::Git;
+use crate::{codes, now};
+
+pub(super) const REF: &str = "refs/leftoff/sync";
+/// A commit that the remote has not accepted yet.
+const OUTGOING: &str = "refs/outgoing";
+const PUSHES_MAX: u32 = 20;
+/// A transfer has no size ceiling, so this only ends one that has stalled for good.
+const PATIENCE: Duration = Duration::from_secs(6 * 3600);
+
+pub(super) struct GitRemote {
+    dir: PathBuf,
+    url: String,
+    deadline: Option<Instant>,
+    /// The remote's ref as last seen.
+    tip: Option<String>,
+}
+
+impl GitRemote {
+    /// The caller holds the remote's lock.
+    pub fn open(dir: PathBuf, url: &str, deadline: Option<Instant>) -> Result<Self> {
+        let remote = Self { dir, url: url.to_owned(), deadline, tip: None };
+        if !remote.dir.join("objects").exists() {
+            create_private_dir(&remote.dir)?;
+            remote.run(&["init", "--quiet", "--bare", "--template="], None)?;
+        }
+        // A git that ran out of time leaves these.
+        for name in [REF, OUTGOING, "packed-refs"] {
+            let _ = std::fs::remove_file(remote.dir.join(format!("{name}.lock")));
+        }
+        Ok(remote)
+    }
+
+    fn run(&self, arguments: &[&str], input: Option<Vec<u8>>) -> Result<Vec<u8>> {
+        let patience =
+            self.deadline.map_or(PATIENCE, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let git = Git { root: self.dir.clone(), stand_in: None, patience };
+        let mut options = vec!["--git-dir=.", "-c", "core.hooksPath=/dev/null"];
+        if self.deadline.is_some() {
+            options.extend(["-c", "credential.interactive=false", "-c", "maintenance.auto=false"]);
+        }
+        git.start(options.iter().chain(arguments), input)?.finish().map_err(|error| {
+            let why = error.message.split_once(" failed: ").map_or(error.message.as_str(), |(_, why)| why);
+            let why = why.split("\n\n").next().unwrap_or_default().replace('\n', " ");
+            codes::REMOTE_UNREACHABLE
+                .error(redact(&format!("git {} failed for {}: {}", arguments[0], self.url, why.trim())))
+                .hint("Nothing here is lost. Check the address, the network and your git credentials, then run `leftoff sync`.")
+        })
+    }
+
+    fn commit_at(&self, name: &str) -> Result<Option<String>> {
+        let output = self.run(&["for-each-ref", "--format=%(objectname)", name], None)?;
+        Ok(String::from_utf8_lossy(&output).lines().next().map(str::to_owned))
+    }
+
+    /// With a pattern, a remote that lacks the ref is no error.
+    fn fetch(&mut self) -> Result<()> {
+        let pattern = format!("+{REF}*:{REF}*");
+        self.run(
+            &[
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--prune",
+                "--no-recurse-submodules",
+                "--",
+                &self.url,
+                &pattern,
+            ],
+            None,
+        )?;
+        self.tip = self.commit_at(REF)?;
+        Ok(())
+    }
+
+    /// Commits `changes`, in the words of `git fast-import`, and pushes. If another push won, it starts from that one.
+    fn publish(&mut self, changes: &[u8]) -> Result<()> {
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let parent = self.tip.as_ref().map(|tip| format!("from {tip}\n")).unwrap_or_default();
+            let seconds = now().millis() / 1000;
+            let commit = format!(
+                "commit {OUTGOING}\ncommitter leftoff <leftoff@localhost> {seconds} +0000\ndata 5\nSync\n{parent}"
+            );
+            self.run(&["fast-import", "--quiet", "--force"], Some([commit.as_bytes(), changes].concat()))?;
+            let target = format!("{OUTGOING}:{REF}");
+            let push = [
+                "push",
+                "--quiet",
+                "--no-follow-tags",
+                "--no-signed",
+                "--recurse-submodules=no",
+                "--",
+                &self.url,
+                &target,
+            ];
+            let Err(error) = self.run(&push, None) else {
+                self.tip = self.commit_at(OUTGOING)?;
+                return Ok(());
+            };
+            let before = self.tip.clone();
+            // Racers that wait unequally do not meet again.
+            std::thread::sleep(Duration::from_micros(now().micros().unsigned_abs() % 20_000) * attempt);
+            if self.fetch().is_err() || attempt == PUSHES_MAX || (self.tip == before && attempt > 1) {
+                return Err(error);
+            }
+        }
+    }
+}
+
+impl Transport for GitRemote {
+    fn list(&mut self) -> Result<Vec<(String, u64)>> {
+        self.fetch()?;
+        let Some(tip) = &self.tip else { return Ok(Vec::new()) };
+        let tree = self.run(&["ls-tree", "-l", "-z", tip], None)?;
+        let file = |entry: &str| {
+            let (facts, name) = entry.split_once('\t')?;
+            Some((name.to_owned(), facts.split_whitespace().nth(3)?.parse().ok()?))
+        };
+        Ok(String::from_utf8_lossy(&tree).split('\0').filter_map(file).collect())
+    }
+
+    fn get(&mut self, name: &str, _listed_bytes: u64) -> Result<Vec<u8>> {
+        let object = format!("{}:{name}", self.tip.as_deref().unwrap_or(REF));
+        self.run(&["cat-file", "blob", &object], None).map_err(|error| match self.deadline {
+            Some(deadline) if Instant::now() >= deadline => error,
+            _ => leftoff_ledger::codes::BAD_BUNDLE.error(error.message),
+        })
+    }
+
+    fn put(&mut self, name: &str, content: &[u8]) -> Result<()> {
+        self.publish(
+            &[format!("M 100644 inline {name}\ndata {}\n", content.len()).as_bytes(), content].concat(),
+        )
+    }
+
+    fn remove(&mut self, names: &[String]) -> Result<()> {
+        self.publish(names.iter().map(|name| format!("D {name}\n")).collect::<String>().as_bytes())
+    }
+}

@@ -1,0 +1,116 @@
+//! Sending the ops that no chunk on the remote confirms, a chunk at a time.
+
+use std::ops::ControlFlow;
+
+use leftoff_ledger::bundle::Writer;
+use leftoff_ledger::{LoggedOp, Op, Result, Scope, View};
+
+use super::chunk::{self, Chunk, MANIFEST_ENDING};
+use super::merge::is_small;
+use super::places::Places;
+use super::{Audience, Exchange, State};
+
+/// A chunk that is ready to go.
+struct Load {
+    bundles: Vec<u8>,
+    ops: u64,
+    lost_files: usize,
+    places: Places,
+    /// The last place that was looked at.
+    through: i64,
+}
+
+impl State {
+    /// Visits the ops up to `head` that are still to be sent, in order.
+    pub(super) fn each_pending(
+        &self,
+        view: &View<'_>,
+        audience: Audience,
+        head: i64,
+        mut visit: impl FnMut(LoggedOp) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        for (first, last) in self.confirmed.gaps(head) {
+            let wanted = |logged: LoggedOp| {
+                if audience.gets(&logged.op) { visit(logged) } else { Ok(ControlFlow::Continue(())) }
+            };
+            if view.each_op_in(first..=last, audience == Audience::Personal, wanted)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Exchange<'_> {
+    /// Returns whether all was sent in time.
+    pub(super) fn push(&mut self, work: Option<Op>) -> Result<bool> {
+        let (head, mut large) = (self.ledger.read(|view| view.op_count())?, Vec::new());
+        while let Some(&(first, _)) = self.state.confirmed.gaps(head).first() {
+            if self.is_late() {
+                return Ok(false);
+            }
+            let load = self.ledger.read(|view| self.load(view, head))?;
+            if load.ops > 0 {
+                let chunk = self.send(&load.bundles, load.ops)?;
+                self.state.learn(&chunk.name, &load.places);
+                self.report.lost_files += load.lost_files;
+                large.extend((!is_small(&chunk)).then_some(chunk.name));
+            }
+            self.state.confirmed.add((first, load.through), 0);
+            if load.through < head {
+                self.show("sending", load.through as u64, head as u64);
+            }
+        }
+        if large.len() > 1 {
+            let manifest = large.join("\n") + "\n";
+            self.transport
+                .put(&(chunk::digest(manifest.as_bytes()) + MANIFEST_ENDING), manifest.as_bytes())?;
+        }
+        if let Some(op) = work.filter(|op| !self.audience.gets(op)) {
+            let mut bundle = Vec::new();
+            let written = self.ledger.read(|view| {
+                let mut writer = Writer::new(view, &mut bundle)?;
+                writer.add(LoggedOp { seq: 0, op })?;
+                writer.finish()
+            })?;
+            self.send(&bundle, written.ops)?;
+        }
+        Ok(true)
+    }
+
+    fn send(&mut self, bundles: &[u8], ops: u64) -> Result<Chunk> {
+        let (chunk, packed) = Chunk::pack(bundles, ops)?;
+        self.transport.put(&chunk.name, &packed)?;
+        leftoff_ledger::crash_point("sync-chunk-sent");
+        self.report.sent += ops;
+        Ok(chunk)
+    }
+
+    /// Each scope has a bundle of its own, so that the shared one is whole for a reader who takes no other.
+    fn load(&self, view: &View<'_>, head: i64) -> Result<Load> {
+        let mut bundles = [Vec::new(), Vec::new()];
+        let [shared, local] = &mut bundles;
+        let mut writers = [Writer::new(view, shared)?, Writer::new(view, local)?];
+        let mut load =
+            Load { bundles: Vec::new(), ops: 0, lost_files: 0, places: Places::default(), through: head };
+        self.state.each_pending(view, self.audience, head, |logged| {
+            let seq = logged.seq;
+            writers[usize::from(logged.op.header.scope == Scope::Local)].add(logged)?;
+            load.places.add((seq, seq), 0);
+            if writers.iter().map(Writer::bytes).sum::<u64>() < self.limits.chunk_bytes {
+                return Ok(ControlFlow::Continue(()));
+            }
+            load.through = seq;
+            Ok(ControlFlow::Break(()))
+        })?;
+        for (written, bundle) in writers.map(Writer::finish).into_iter().zip(&mut bundles) {
+            let written = written?;
+            if written.ops > 0 {
+                load.bundles.append(bundle);
+                load.ops += written.ops;
+                load.lost_files += written.lost_blobs.len();
+            }
+        }
+        Ok(load)
+    }
+}

@@ -1,0 +1,75 @@
+//! What this machine remembers of a remote. It only saves work: with none of it, a sync compares everything.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use leftoff_ledger::{Id, Result, Time, View};
+use serde::{Deserialize, Serialize};
+
+use super::places::Places;
+
+/// A chunk's places are noted roughly, so that the local ops between shared ones do not split them up.
+pub(super) const SLACK: i64 = 512;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    /// The log that the places are in: its generation, and its last op then.
+    pub(super) generation: Option<String>,
+    head: Option<(i64, Id)>,
+    /// Places whose ops are on the remote, or are not for it.
+    pub(super) confirmed: Places,
+    /// The chunks that were taken in or sent, by name.
+    pub(super) chunks: BTreeMap<String, Known>,
+    /// Manifests all of whose chunks have come.
+    pub(super) manifests: BTreeSet<String>,
+    /// Confirmations were dropped, and chunks that may renew them are yet to be read.
+    pub(super) healing: bool,
+    pub(super) pulled_at: Option<Time>,
+    pub(super) problem: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Known {
+    /// Covers the places of its ops.
+    pub places: Places,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_again: bool,
+}
+
+impl State {
+    /// False after a restore, a prune or anything else that renumbers or shortens the log.
+    pub(super) fn fits(&self, view: &View<'_>, generation: Option<&str>) -> Result<bool> {
+        let Some((seq, identity)) = self.head else { return Ok(self.chunks.is_empty()) };
+        Ok(self.generation.as_deref() == generation
+            && view.op_at(seq)?.is_some_and(|head| head.op.identity() == identity))
+    }
+
+    pub(super) fn forget(&mut self) {
+        *self = Self { healing: true, pulled_at: self.pulled_at, ..Self::default() };
+    }
+
+    pub(super) fn anchor(&mut self, view: &View<'_>) -> Result<()> {
+        self.head = view.op_at(view.op_count()?)?.map(|head| (head.seq, head.op.identity()));
+        Ok(())
+    }
+
+    /// A chunk that has gone confirms nothing, whether it was merged or lost. What is read next tells which.
+    pub(super) fn keep_only(&mut self, is_there: impl Fn(&str) -> bool) {
+        let mut doubted = Places::default();
+        for (_, gone) in self.chunks.extract_if(.., |name, _| !is_there(name)) {
+            gone.places.stretches().for_each(|stretch| doubted.add(stretch, 0));
+            self.healing = true;
+        }
+        doubted.stretches().for_each(|stretch| self.confirmed.remove(stretch));
+        self.chunks.values_mut().for_each(|known| known.read_again |= known.places.overlaps(&doubted));
+    }
+
+    /// Notes a chunk that holds the ops at exactly these places.
+    pub(super) fn learn(&mut self, name: &str, exact: &Places) {
+        let mut known = Known::default();
+        for stretch in exact.stretches() {
+            self.confirmed.add(stretch, 0);
+            known.places.add(stretch, SLACK);
+        }
+        self.chunks.insert(name.to_owned(), known);
+    }
+}

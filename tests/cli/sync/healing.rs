@@ -1,0 +1,145 @@
+use leftoff_host::sync::Medium;
+use leftoff_ledger::{Access, Author, Ledger, Request};
+use leftoff_work::graph::{Made, Node, NodeKind};
+use serde::{Deserialize, Serialize};
+
+use super::{MEDIA, Pair, moved};
+use crate::support::{Place, assert_has};
+
+fn store(place: &Place, schema: leftoff_ledger::Schema) -> Ledger {
+    let dir = std::fs::read_dir(place.store().join("projects")).unwrap().next().unwrap().unwrap().path();
+    Ledger::open(&dir, schema, Access::Write, std::time::Duration::from_secs(30)).unwrap()
+}
+
+fn request() -> Request {
+    let author = Author { person: "tester".into(), actor: "tester".into(), session: None };
+    Request::new("add", None, &(), author, leftoff_host::now()).unwrap()
+}
+
+#[test]
+fn an_emptied_or_rolled_back_remote_is_refilled() {
+    for medium in MEDIA {
+        let pair @ Pair { laptop, server, address } = &Pair::joined(medium);
+        laptop.ok("add goal First");
+        pair.sync();
+        laptop.sh(&format!("cp -r {address} ../old"));
+        server.ok("add goal Second");
+        pair.sync();
+        laptop.sh(&format!("rm -rf {address} && mv ../old {address}"));
+        assert_eq!(laptop.items("remote status")[0]["outgoing"]["items"][0]["verb"], "add");
+        assert_eq!(moved(laptop, "sync"), (1, 0));
+        assert_eq!(moved(server, "sync"), (0, 0));
+        laptop.sh(&match medium {
+            Medium::Folder => format!("rm -r {address}"),
+            Medium::Git => format!("git -C {address} update-ref -d refs/leftoff/sync"),
+        });
+        assert_eq!(moved(server, "sync"), (2, 0));
+        assert_eq!(laptop.items("remote status")[0]["in_sync"], true);
+    }
+}
+
+#[test]
+fn equal_counts_are_not_taken_for_equal_sets() {
+    let Pair { laptop, server, .. } = Pair::joined(Medium::Folder);
+    laptop.ok("add goal Mine");
+    server.ok("add goal Theirs");
+    server.ok("sync");
+    let status = &laptop.items("remote status")[0];
+    assert_ne!(status["local_digest"], status["remote_digest"]);
+    assert_has(status["outgoing"]["items"][0]["text"].as_str().unwrap(), "Mine");
+    assert_has(status["incoming"]["items"][0]["text"].as_str().unwrap(), "Theirs");
+    assert_has(&laptop.ok("sync --dry-run"), "Mine");
+    assert_eq!(moved(&laptop, "sync"), (1, 1));
+}
+
+#[test]
+fn partial_and_altered_files_apply_nothing_and_are_replaced() {
+    let pair @ Pair { laptop, server, .. } = &Pair::joined(Medium::Folder);
+    laptop.ok("add goal First");
+    laptop.ok("sync");
+    let file = &pair.files()[0];
+    let whole = std::fs::read(file).unwrap();
+    for (damaged, repair) in
+        [(whole[..whole.len() / 2].to_vec(), "sync"), (vec![0; whole.len()], "sync --full")]
+    {
+        std::fs::write(file, damaged).unwrap();
+        assert_has(&server.run("sync").stderr, "could not be used");
+        assert!(server.items("list").is_empty());
+        assert_eq!(moved(laptop, repair), (1, 0));
+    }
+    std::fs::copy(file, file.with_extension("sync-conflict-1.bundle")).unwrap();
+    assert_eq!(moved(server, "sync"), (0, 1));
+}
+
+#[test]
+fn small_files_are_merged_and_a_kill_loses_nothing() {
+    let pair @ Pair { laptop, server, .. } = &Pair::joined(Medium::Folder);
+    for number in 0..20 {
+        laptop.ok(&format!("add goal Goal{number}"));
+        assert_eq!(moved(laptop, "sync"), (1, 0));
+        if number % 6 == 0 {
+            assert_eq!(moved(server, "sync").0, 0);
+        }
+    }
+    assert!(pair.files().len() < 10);
+    laptop.ok("add goal Last");
+    assert_ne!(laptop.with_env("LEFTOFF_CRASH_AT", "sync-chunk-sent").run("sync").code, 0);
+    assert_eq!(moved(laptop, "sync"), (0, 0));
+    server.ok("sync");
+    assert_eq!(server.items("list goal -n 0").len(), 21);
+}
+
+#[test]
+fn a_large_record_is_cloned_in_bulk_and_a_late_chunk_is_missed() {
+    let pair @ Pair { laptop, server, address } = &Pair::new(Medium::Folder, "");
+    #[derive(Serialize, Deserialize)]
+    struct Novelty(std::collections::BTreeMap<String, String>);
+    impl leftoff_ledger::Kind for Novelty {
+        const NAME: &'static str = "novelty";
+        const SCOPE: leftoff_ledger::Scope = leftoff_ledger::Scope::Shared;
+    }
+    const NEWER: leftoff_ledger::Schema = &[leftoff_ledger::KindDef::of::<Novelty>()];
+    let novelty = Novelty([("text".to_owned(), "new".to_owned())].into());
+    let fill = |batch: &mut leftoff_ledger::Batch<'_>| {
+        (0..5200).try_for_each(|_| batch.request(&request(), |tx| tx.create(&novelty).map(drop)).map(drop))
+    };
+    store(laptop, NEWER).write(fill).unwrap();
+    let attach = |tx: &mut leftoff_ledger::Tx<'_>| {
+        let (mut blobs, mut noise) = (leftoff_ledger::NewBlobs::default(), vec![0; 9 << 20]);
+        fastrand::fill(&mut noise);
+        blobs.add(tx, &noise)?;
+        tx.attach(leftoff_ledger::Scope::Shared, blobs);
+        tx.create(&Node::new(NodeKind::Goal, "Big".into(), Default::default(), Made::now(tx, false)))
+            .map(drop)
+    };
+    let mut ledger = store(laptop, leftoff_work::SCHEMA);
+    (0..2).for_each(|_| drop(ledger.write(|batch| batch.request(&request(), attach)).unwrap()));
+    assert_eq!(moved(laptop, "sync"), (5202, 0));
+
+    let late = pair.files().into_iter().find(|file| file.to_string_lossy().contains("-1-9")).unwrap();
+    std::fs::rename(&late, laptop.home().join("late")).unwrap();
+    let cloned = server.run(&format!("clone {address}"));
+    assert_has(&cloned.stdout, "5201 ops");
+    assert_has(&cloned.stderr, "1 chunk of this transfer yet to come");
+    assert_has(&cloned.stderr, "5200 ops came from a newer leftoff");
+    std::fs::rename(laptop.home().join("late"), &late).unwrap();
+    assert_eq!(moved(server, "sync"), (0, 1));
+    server.ok("remote add onward ../onward");
+    assert_eq!(moved(server, "sync onward"), (5202, 0));
+}
+
+#[test]
+fn a_purge_travels_and_leaves_the_folder() {
+    let pair @ Pair { laptop, server, .. } = &Pair::joined(Medium::Folder);
+    let id = laptop.id("add observation 'The word is swordfish-canary'");
+    pair.sync();
+    let mut ledger = store(laptop, leftoff_work::SCHEMA);
+    let sightings = ledger.read(|view| view.sightings("swordfish-canary", &Default::default())).unwrap();
+    ledger.write(|batch| batch.purge(&request(), &sightings)).unwrap();
+    drop(ledger);
+    assert_has(&laptop.run("sync").stderr, "may still hold it");
+    pair.sync();
+    assert_has(&server.ok(&format!("show {id}")), "The word is ****");
+    assert!(!pair.content().contains("swordfish"));
+    assert_eq!(server.try_sh("grep -rq swordfish \"$LEFTOFF_HOME\"").code, 1);
+}

@@ -1,0 +1,67 @@
+use leftoff_host::sync::Medium;
+
+use super::Pair;
+use crate::support::{Agent, assert_has, assert_lacks};
+
+fn work(pair: &Pair) {
+    let mut agent = Agent::start(&pair.laptop, "first");
+    agent.prompt("prompt-canary").edit("a.txt", "file-canary\n");
+    agent.bash("echo command-canary > made.txt; echo output-canary; exit 1");
+    agent.place.run("check -- echo check-canary");
+    agent.place.ok("effect run --key ship -- cat a.txt");
+    let task = agent.place.id("task add shared-title");
+    agent.place.ok(&format!("task claim {task}"));
+    agent.place.ok("closeout --outcome partial --summary Half --next More");
+    agent.stop("message-canary");
+    agent.prompt("second-canary").bash("echo again-canary >> made.txt");
+    agent.kill();
+    pair.laptop.ok("recover");
+    pair.laptop.ok(&format!("task claim {task}"));
+    pair.laptop.write("../log.txt", "attached").ok(&format!("attach {task} ../log.txt"));
+}
+
+#[test]
+fn what_hooks_recorded_stays_here() {
+    let pair = Pair::joined(Medium::Folder);
+    work(&pair);
+    pair.sync();
+    let content = pair.content();
+    assert!(content.contains("shared-title") && content.contains("attached"));
+    assert_eq!(
+        content.find("canary").map(|at| content[..at].chars().rev().take(200).collect::<String>()),
+        None
+    );
+    assert!(pair.server.items("snapshot list").is_empty());
+}
+
+#[test]
+fn a_personal_remote_gets_it_and_hands_it_only_to_those_who_ask() {
+    let pair = Pair::new(Medium::Folder, "--personal");
+    work(&pair);
+    pair.laptop.ok("sync");
+    assert!(pair.content().contains("prompt-canary"));
+    assert_has(&pair.server.run(&format!("clone {}", pair.address)).stderr, "--personal");
+    assert_lacks(&pair.server.ok("resume"), "canary");
+}
+
+#[test]
+fn work_is_sent_by_hand_without_its_secrets() {
+    let pair @ Pair { laptop, server, .. } = &Pair::joined(Medium::Folder);
+    laptop.write("kept.txt", "unpushed\n").sh("git add . && git commit -qm local");
+    Agent::start(laptop, "first")
+        .prompt("prompt-canary")
+        .bash("echo command-canary >/dev/null; echo dirty > a.txt");
+    laptop.write(".env", "A=1\n").write("deploy.sh", format!("TOKEN=ghp_{}\n", "a1B2".repeat(9)));
+    assert_has(&laptop.ok("sync origin --with-work --dry-run"), "kept.txt");
+    assert!(!std::path::Path::new(&pair.address).exists());
+    let work = &laptop.items("sync origin --with-work")[0]["work"];
+    assert_eq!(work["withheld"], serde_json::json!([".env", "deploy.sh"]));
+    assert!(!pair.content().contains("canary") && !pair.content().contains("ghp_"));
+
+    server.ok("sync");
+    let id = work["snapshot"].as_str().unwrap();
+    assert_has(&server.ok("resume"), &format!("snapshot restore {}", &id[..8]));
+    server.ok(&format!("snapshot restore {id}"));
+    assert_eq!((server.read("a.txt"), server.read("kept.txt")), ("dirty\n".into(), "unpushed\n".into()));
+    assert!(!server.dir.join(".env").exists());
+}

@@ -1,0 +1,72 @@
+//! What must hold once the faults stop.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use leftoff_host::sync::Comparison;
+use leftoff_ledger::{Id, Op, Scope};
+
+use crate::world::{AUDIENCES, Replica, World};
+
+const CHUNK_BYTES: u64 = 1 << 16;
+/// One to send, one to receive, and one to pass on from one remote to the other.
+const ROUNDS: usize = 3;
+
+fn dump(replica: &Replica) -> BTreeSet<String> {
+    let mut lines = BTreeSet::new();
+    replica.ledger.read(|view| view.dump(|line| _ = lines.insert(line))).unwrap();
+    lines
+}
+
+pub fn all(world: &mut World) {
+    world.remotes.iter_mut().for_each(|remote| remote.is_faulty = false);
+    for round in 0..=ROUNDS {
+        for replica in &mut world.replicas {
+            for (which, remote) in world.remotes.iter_mut().enumerate() {
+                let report = replica.sync(which, remote, CHUNK_BYTES).unwrap();
+                assert!(round < ROUNDS || report.sent + report.received == 0, "it never settles: {report:?}");
+            }
+        }
+    }
+    let first = &world.replicas[0];
+    let (identities, state) = (first.identities(), dump(first));
+    assert_eq!(world.owed.difference(&identities).count(), 0, "acknowledged ops are gone");
+    for replica in &world.replicas[1..] {
+        assert!(replica.identities() == identities, "the sets of ops differ");
+        let differences: Vec<_> = dump(replica).symmetric_difference(&state).take(6).cloned().collect();
+        assert!(differences.is_empty(), "the states differ: {differences:#?}");
+    }
+    let ops = first.ops_after(0);
+    every_value_stands_or_was_replaced(&ops, &state);
+
+    for (remote, audience) in world.remotes.iter_mut().zip(AUDIENCES) {
+        assert!(first.ledger.read(|view| Comparison::of(view, remote, audience, 0)).unwrap().in_sync);
+    }
+    let mut teammate = Replica::new(0);
+    let report = teammate.sync(1, &mut world.remotes[1], CHUNK_BYTES).unwrap();
+    let shared: BTreeSet<Id> =
+        ops.iter().filter(|op| op.header.scope == Scope::Shared).map(Op::identity).collect();
+    assert!(
+        teammate.identities() == shared && report.passed_over == 0,
+        "the team's remote holds other than the shared ops"
+    );
+}
+
+/// Worked out from the ops alone. Of two ops for one request, either stands for both.
+fn every_value_stands_or_was_replaced(ops: &[Op], state: &BTreeSet<String>) {
+    let (mut replaced, mut twins) = (BTreeSet::new(), BTreeMap::<Id, usize>::new());
+    let cell = |write: &leftoff_ledger::Write<'_>| {
+        format!("{} {} {} ", write.change.kind, write.change.record, write.field.name)
+    };
+    for op in ops {
+        *twins.entry(op.header.key).or_default() += 1;
+        op.writes()
+            .for_each(|write| replaced.extend(write.field.replaces.iter().map(|key| (cell(&write), *key))));
+    }
+    for op in ops.iter().filter(|op| twins[&op.header.key] == 1) {
+        for write in op.writes().filter(|write| !replaced.contains(&(cell(write), op.header.key))) {
+            let (cell, live) = (cell(&write), format!("key: {}, value: {:?}", op.header.key, write.value));
+            let line = state.range(cell.clone()..).next().filter(|line| line.starts_with(&cell));
+            assert!(line.is_some_and(|line| line.contains(&live)), "{cell}lost {live}");
+        }
+    }
+}
