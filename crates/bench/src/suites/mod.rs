@@ -1,5 +1,6 @@
 //! The suites. Each prints its own section.
 
+mod crews;
 mod graph;
 mod ledger;
 mod mcp;
@@ -15,6 +16,7 @@ pub enum Suite {
     Snapshots,
     Graph,
     Mcp,
+    Crews,
 }
 
 impl Suite {
@@ -24,6 +26,7 @@ impl Suite {
             Self::Snapshots => ("Snapshots", snapshots::run),
             Self::Graph => ("The work graph", graph::run),
             Self::Mcp => ("MCP", mcp::run),
+            Self::Crews => ("Crews", crews::run),
         };
         println!("\n## {title}");
         run(bench)
