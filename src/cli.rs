@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use leftoff_ledger::Paging;
 use leftoff_work::Named;
 use leftoff_work::codes::BAD_INPUT;
@@ -83,9 +83,18 @@ where
     PossibleValuesParser::new(values).try_map(|text| T::parse(&text).ok_or("not a known value"))
 }
 
+/// Parses with only the command that seems to be asked for, since clap copies every global flag into every
+/// command. Help, mistakes and a wrong guess give `None`, and go to the whole parser.
+fn parse_quickly(arguments: &[OsString]) -> Option<Cli> {
+    let asked = arguments.iter().skip(1).find_map(|word| Command::parser(word.to_str()?));
+    let parser =
+        Global::augment_args(clap::Command::new("leftoff")).disable_help_subcommand(true).subcommands(asked);
+    Cli::from_arg_matches_mut(&mut parser.try_get_matches_from(arguments).ok()?).ok()
+}
+
 /// Runs the command, and returns the exit code.
 pub fn run(arguments: &[OsString]) -> u8 {
-    let cli = match Cli::try_parse_from(arguments) {
+    let cli = match parse_quickly(arguments).map_or_else(|| Cli::try_parse_from(arguments), Ok) {
         Ok(cli) => cli,
         Err(error) => return usage_error(&error, arguments),
     };

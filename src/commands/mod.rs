@@ -65,6 +65,15 @@ macro_rules! commands {
         }
 
         impl Command {
+            /// The parser of the one command that `word` names.
+            pub fn parser(word: &str) -> Option<clap::Command> {
+                $(if word.eq_ignore_ascii_case(stringify!($variant)) {
+                    let command = clap::Command::new(stringify!($variant).to_lowercase());
+                    return Some(<$module::Arguments as clap::Args>::augment_args(command));
+                })*
+                None
+            }
+
             pub fn run(self, context: &mut Context) -> Result<()> {
                 match self {
                     $(Self::$variant(arguments) => $module::run(arguments, context),)*
