@@ -92,8 +92,15 @@ fn parse_quickly(arguments: &[OsString]) -> Option<Cli> {
     Cli::from_arg_matches_mut(&mut parser.try_get_matches_from(arguments).ok()?).ok()
 }
 
+/// Makes a write past `ulimit -f` fail as on a full disk, where by default it would kill the process.
+/// Unlike an ignored signal, a handler is not passed on to the commands that leftoff runs.
+pub fn survive_file_size_limit() {
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+}
+
 /// Runs the command, and returns the exit code.
 pub fn run(arguments: &[OsString]) -> u8 {
+    survive_file_size_limit();
     let cli = match parse_quickly(arguments).map_or_else(|| Cli::try_parse_from(arguments), Ok) {
         Ok(cli) => cli,
         Err(error) => return usage_error(&error, arguments),

@@ -21,6 +21,7 @@ pub fn run(arguments: Arguments, _: &mut Context) -> Result<()> {
 }
 
 pub fn record(client: Option<&str>) {
+    crate::cli::survive_file_size_limit();
     let complain =
         |text: &str| _ = writeln!(std::io::stderr(), "leftoff: {}", leftoff_work::text::inert(text));
     if std::io::stdin().is_terminal() {

@@ -12,6 +12,7 @@ mod confirm;
 mod continue_session;
 mod decide;
 mod demo;
+mod doctor;
 mod edit;
 mod effect;
 mod export;
@@ -42,12 +43,14 @@ mod session;
 mod setup;
 mod show;
 mod snapshot;
+mod store;
 mod sync;
 mod task;
 mod task_review;
 mod trace;
 mod undo;
 mod unlink;
+mod update;
 
 use leftoff_host::codes::NO_PROJECT;
 use leftoff_ledger::Result;
@@ -162,8 +165,14 @@ commands! {
     Lane(lane),
     /// Name this repository's project, or make a plain folder one
     Init(init),
-    /// List and rename projects
+    /// List, rename and delete projects
     Project(project),
+    /// Check the set-up and the store, and say how to fix what is wrong
+    Doctor(doctor),
+    /// Back up, restore, repair, query and shrink the store
+    Store(store),
+    /// Install a newer release, or go back to the previous one
+    Update(update),
     /// List the ops in the ledger, or show one
     Log(log),
     /// Record one event of an agent client, given on standard input

@@ -1,8 +1,10 @@
 use leftoff_host::Environment;
+use leftoff_host::doctor::size;
 use leftoff_host::project::Registry;
 use leftoff_ledger::{Paging, Result};
 use leftoff_work::text;
 
+use super::store::{confirm_erasing, inert_lines};
 use crate::cli::{Guard, Pages};
 use crate::context::Context;
 use crate::output::DIM;
@@ -25,6 +27,11 @@ enum Command {
         #[command(flatten)]
         guard: Guard,
     },
+    /// Erase all that this machine has recorded of a project. Its checkouts and remotes stay
+    Delete {
+        /// By default, the current project
+        name: Option<String>,
+    },
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
@@ -43,6 +50,22 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                     table.text(&project.name).styled(&project.dir, DIM).text(gone);
                 },
             )
+        }
+        Command::Delete { name } => {
+            context.global.project = name.or(context.global.project.take());
+            let preview = context.reader()?.preview_deletion()?;
+            let ops = preview.ops.map_or("unreadable".to_owned(), |ops| text::count(ops as usize, "op"));
+            let what = format!("project {} ({ops}, {})", preview.name, size(preview.bytes));
+            let heading =
+                format!("This would erase {what}, with its history and every snapshot of uncommitted work.");
+            let open = preview.open_items.iter().map(|item| format!("  Still open: {item}"));
+            let backup = format!("To keep a copy: {}", context.reader()?.command("store backup FILE"));
+            let words = inert_lines([heading].into_iter().chain(open).chain([backup]));
+            confirm_erasing(context, "delete a project", &preview, &words)?;
+            context.reader()?.delete_project()?;
+            context.output.data(&preview, |_| {
+                inert_lines([format!("Erased {what}. The next write in its folder starts a new one.")])
+            })
         }
         Command::Rename { mut names, guard } => {
             let new_name = names.pop().unwrap_or_default();

@@ -13,5 +13,6 @@ pub struct Arguments {}
 
 pub fn run(_: Arguments, context: &mut Context) -> Result<()> {
     let items = context.writer()?.recover()?;
+    context.writer()?.apply_retention();
     context.output.list(&Page { items, next: None }, "Nothing to recover.", super::history::row)
 }

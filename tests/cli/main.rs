@@ -7,6 +7,7 @@ mod crews;
 mod flows;
 mod graph;
 mod mcp;
+mod repair;
 mod snapshots;
 mod support;
 mod sync;

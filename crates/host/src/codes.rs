@@ -21,5 +21,11 @@ leftoff_ledger::codes! {
     IN_THE_WAY = "in_the_way", Conflict, "Writing would overwrite something that leftoff did not write. Nothing was changed; choose another place.";
     BASE_MOVED = "base_moved", Conflict, "Newer commits changed the same lines as the snapshot. Restore it into a folder with `--to`, and merge by hand.";
     CHECK_UNKNOWN = "check_unknown", Unknown, "A check with this request id began and gave no exit code. Run it under a new id.";
+    DOCTOR_FAILED = "doctor_failed", RecoveryRequired, "A row of `leftoff doctor` failed. Each such row has its fix.";
+    STORE_HEALTHY = "store_healthy", Invalid, "Salvage is for a damaged store, and this one passes a deep check. To add a backup's content, use `leftoff store restore`.";
+    NOT_CONFIRMED = "not_confirmed", Invalid, "The command erases something, and nobody confirmed it. `data` has the preview; add `--yes` to go ahead.";
+    BAD_BACKUP = "bad_backup", Invalid, "The file is not a backup, is cut or altered, or is of another project. Copy it again, or use another.";
+    BAD_RELEASE = "bad_release", Invalid, "The release cannot be fetched, fails its checksum, does not run or is older. The installed binary is unchanged.";
+    MANAGED_BINARY = "managed_binary", Blocked, "A package manager installed leftoff. Upgrade it with that manager.";
     PERSON_ONLY = "person_only", Blocked, "Only a person may do this, and the command came from an agent's session. Ask the owner to run it.";
 }

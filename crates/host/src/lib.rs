@@ -4,6 +4,7 @@
 pub mod actions;
 pub mod codes;
 pub mod crew;
+pub mod doctor;
 pub mod effect;
 mod environment;
 mod files;
@@ -14,11 +15,13 @@ pub mod launch;
 mod local;
 pub mod process;
 pub mod project;
+pub mod repair;
 mod scan;
 pub mod setup;
 mod site;
 pub mod sync;
 pub mod transcript;
+pub mod update;
 mod visitor;
 mod workspace;
 

@@ -17,6 +17,7 @@ use crate::site::Site;
 const MARKER: &str = "leftoff-project";
 const DESCRIPTION: &str = "project.json";
 const STAND_IN: &str = "plain.git";
+const DELETING: &str = "being-deleted";
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,11 +54,15 @@ impl Project {
 #[derive(Clone, Copy)]
 pub struct Registry<'a>(pub &'a Path);
 
+fn link_target(project: Id) -> PathBuf {
+    Path::new("../projects").join(project.to_string())
+}
+
 fn path_place(dir: &Path) -> Id {
     Id::derive(&[b"path", dir.as_os_str().as_encoded_bytes()])
 }
 
-fn remote_place(site: &Site) -> Option<Id> {
+pub(crate) fn remote_place(site: &Site) -> Option<Id> {
     site.repository.as_ref()?;
     Some(Id::derive(&[b"remote", remote_name(&site.config().remote_url()?, site.root()).as_bytes()]))
 }
@@ -197,6 +202,75 @@ impl Registry<'_> {
         {
             return Ok(existing);
         }
+        self.insert(&mut project)?;
+        self.remember(site, &mut project)?;
+        Ok(project)
+    }
+
+    /// The project that a backup's one is here: it has the same id or the same git remote, or is made now.
+    pub(crate) fn adopt(&self, mut project: Project, remote: Option<Id>, places: &[Id]) -> Result<Project> {
+        let _lock = self.lock()?;
+        match self.load(project.id).or_else(|| self.at(remote?)) {
+            // One with no folder has lost its description.
+            Some(existing) if !existing.dir.is_empty() => project = existing,
+            found => {
+                project.id = found.map_or(project.id, |found| found.id);
+                project.name = text::name("project", &project.name)?;
+                self.insert(&mut project)?;
+            }
+        }
+        for &place in places.iter().filter(|place| self.at(**place).is_none()) {
+            self.link(place, project.id)?;
+        }
+        Ok(project)
+    }
+
+    /// The ways of finding a project.
+    pub(crate) fn places_of(&self, project: Id) -> Vec<Id> {
+        let links = std::fs::read_dir(self.0.join("places")).into_iter().flatten().flatten();
+        let ours =
+            links.filter(|link| std::fs::read_link(link.path()).is_ok_and(|to| to == link_target(project)));
+        ours.filter_map(|link| link.file_name().to_str()?.parse().ok()).collect()
+    }
+
+    /// The project goes in one step, so a crash leaves only a folder that nothing reads.
+    pub(crate) fn delete(&self, project: &Project, site: Option<&Site>) -> Result<()> {
+        let _lock = self.lock()?;
+        let (dir, doomed) = (self.store_dir(project.id), self.0.join("projects").join(DELETING));
+        let remove = || {
+            if doomed.exists() {
+                std::fs::remove_dir_all(&doomed)?;
+            }
+            std::fs::rename(&dir, &doomed)?;
+            leftoff_ledger::crash_point("project-deleting");
+            self.places_of(project.id)
+                .into_iter()
+                .try_for_each(|place| std::fs::remove_file(self.place_link(place)))?;
+            std::fs::remove_dir_all(&doomed)
+        };
+        remove().in_store("delete", &dir)?;
+        if let Some(repository) =
+            site.filter(|site| marked_id(site) == Some(project.id)).and_then(|site| site.repository.as_ref())
+        {
+            // A marker that stays names nothing, and does no harm.
+            let _ = std::fs::remove_file(repository.common_dir.join(MARKER));
+        }
+        Ok(())
+    }
+
+    fn link(&self, place: Id, project: Id) -> Result<()> {
+        let link = self.place_link(place);
+        let dir = link.parent().unwrap_or(self.0);
+        create_private_dir(dir)?;
+        let staged = link.with_extension(Id::random().short());
+        std::os::unix::fs::symlink(link_target(project), &staged)
+            .and_then(|()| std::fs::rename(&staged, &link))
+            .in_store("create", &link)?;
+        leftoff_ledger::sync_dir(dir)
+    }
+
+    /// Makes the project's folder, under a name that is free. The caller holds the lock.
+    fn insert(&self, project: &mut Project) -> Result<()> {
         let taken: Vec<String> = self.all().into_iter().map(|project| project.name).collect();
         let numbered = (2..).map(|number| format!("{}-{number}", project.name));
         project.name = [project.name.clone()]
@@ -211,9 +285,7 @@ impl Registry<'_> {
             create_private_dir(&dir.join(STAND_IN).join("refs"))?;
             replace_file(&dir.join(STAND_IN).join("HEAD"), b"ref: refs/heads/main\n")?;
         }
-        self.save(&project)?;
-        self.remember(site, &mut project)?;
-        Ok(project)
+        self.save(project)
     }
 
     fn save(&self, project: &Project) -> Result<()> {
@@ -225,7 +297,7 @@ impl Registry<'_> {
 
     /// Brings the ways of finding `project` up to date with where `site` now is. Mostly there is nothing to do.
     pub(crate) fn remember(&self, site: &Site, project: &mut Project) -> Result<()> {
-        let target = Path::new("../projects").join(project.id.to_string());
+        let target = link_target(project.id);
         let places = [remote_place(site), folder_identity(main_dir(site)), Some(path_place(site.root()))];
         for (index, place) in
             places.into_iter().enumerate().filter_map(|(index, place)| Some((index, place?)))
@@ -237,13 +309,7 @@ impl Registry<'_> {
             {
                 continue;
             }
-            let dir = link.parent().unwrap_or(self.0);
-            create_private_dir(dir)?;
-            let staged = link.with_extension(Id::random().short());
-            std::os::unix::fs::symlink(&target, &staged)
-                .and_then(|()| std::fs::rename(&staged, &link))
-                .in_store("create", &link)?;
-            leftoff_ledger::sync_dir(dir)?;
+            self.link(place, project.id)?;
         }
         if let Some(repository) = site.repository.as_ref().filter(|_| marked_id(site) != Some(project.id)) {
             // Where git's directory is read-only, the folder's identity finds the project instead.

@@ -10,7 +10,7 @@ use crate::record::Row;
 use crate::{Id, Key, Op, Result, View, index, search};
 
 /// The records that the ledger itself writes.
-const OWN_KINDS: [&str; 3] = [crate::purge::KIND, crate::prune::KIND, "salvage"];
+const OWN_KINDS: [&str; 3] = [crate::purge::KIND, crate::prune::KIND, crate::salvage::KIND];
 
 /// Applies an op that came from elsewhere and is already in the log. `twins` are the other ops with its key.
 pub(crate) fn apply(view: &View<'_>, op: &Op, twins: &[Op]) -> Result<()> {

@@ -45,6 +45,7 @@ pub struct Writer<'a, W> {
     view: View<'a>,
     output: W,
     offset: u64,
+    checks_blobs: bool,
     tally: Tally,
     purges: Option<Purges>,
     sent_purges: HashSet<Id>,
@@ -58,6 +59,7 @@ impl<'a, W: Write> Writer<'a, W> {
             view: *view,
             output,
             offset: 0,
+            checks_blobs: false,
             tally: Tally::default(),
             purges: None,
             sent_purges: HashSet::new(),
@@ -66,6 +68,11 @@ impl<'a, W: Write> Writer<'a, W> {
         };
         writer.write(MAGIC)?;
         Ok(writer)
+    }
+
+    /// Leaves out, as lost, each blob that fails its hash. One such blob would make the receiver refuse everything.
+    pub fn checking_blobs(self) -> Self {
+        Self { checks_blobs: true, ..self }
     }
 
     /// The size so far, for a caller that cuts a transfer into bundles of a bounded size.
@@ -87,7 +94,11 @@ impl<'a, W: Write> Writer<'a, W> {
         }
         let roots = &logged.op.body.blobs;
         let unsent: Vec<_> = roots.iter().filter(|id| !self.sent_blobs.contains(id)).copied().collect();
-        let mut blobs = self.view.blobs_under(&unsent, |id, _| self.sent_blobs.insert(id))?;
+        let is_sound = |id: &BlobId| {
+            !self.checks_blobs || !self.view.blob(*id).is_err_and(|error| error.code != codes::PURGED)
+        };
+        let sound: Vec<_> = unsent.iter().copied().filter(is_sound).collect();
+        let mut blobs = self.view.blobs_under(&sound, |id, _| self.sent_blobs.insert(id))?;
         self.lost_blobs.extend(unsent.into_iter().filter(|id| self.sent_blobs.insert(*id)));
         blobs.retain_mut(|(id, packed)| {
             if let Packed::File = packed {

@@ -25,6 +25,10 @@ pub fn format() -> i64 {
     cfg!(debug_assertions).then(played).flatten().unwrap_or(FORMAT)
 }
 
+pub fn sqlite_version() -> &'static str {
+    rusqlite::version()
+}
+
 /// Returns the database's format too, which may be an older one.
 pub(crate) fn open(generation: &Path, access: Access, patience: Duration) -> Result<(Connection, i64)> {
     let path = generation.join(FILE);

@@ -31,7 +31,7 @@ struct Target {
 
 /// What one purge op erases.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Erasure {
+pub(crate) struct Erasure {
     ops: Vec<Target>,
     blobs: BTreeSet<BlobId>,
 }
@@ -202,7 +202,7 @@ impl Purges {
         Erasure::of(op).is_some()
     }
 
-    fn learn(&mut self, purge: &Op) -> Erasure {
+    pub fn learn(&mut self, purge: &Op) -> Erasure {
         let erasure = Erasure::of(purge).unwrap_or_default();
         for target in &erasure.ops {
             let said = (purge.header.key, purge.header.scope, target.stretches.clone());

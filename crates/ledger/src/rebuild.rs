@@ -227,6 +227,12 @@ impl Ledger {
         Ok(true)
     }
 
+    /// Holds up every writer and every rebuild of the store in `dir`, which may be damaged.
+    pub fn exclude_everyone(dir: &Path, patience: Duration) -> Result<[Lock; 2]> {
+        let lock = |name| Lock::acquire(&dir.join(name), patience);
+        Ok([lock(generation::REBUILD_LOCK)?, lock(generation::WRITER_LOCK)?])
+    }
+
     /// Only a prune or a purge may do this.
     pub fn delete_old_generations(&self) -> Result<()> {
         let _alone = Lock::acquire(&self.dir.join(generation::REBUILD_LOCK), self.patience)?;

@@ -17,6 +17,7 @@ pub mod machine;
 mod named;
 pub mod packet;
 pub mod reconcile;
+pub mod retention;
 pub mod review;
 pub mod session;
 pub mod shell;

@@ -86,6 +86,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             .output
             .note("No time was given, so it counts as the latest work. Give older work an --at WHEN.");
     }
+    context.writer()?.apply_retention();
     Ok(())
 }
 

@@ -76,7 +76,7 @@ pub fn review_all(environment: &Environment) -> Vec<Item> {
             Workspace::of_project(environment.clone(), project, Path::new("/").to_owned(), Access::Read);
         items.extend(workspace.review(&scope).unwrap_or_else(|error| {
             let Project { id, name, .. } = workspace.project.clone();
-            let command = format!("leftoff {scope}log");
+            let command = format!("leftoff {scope}doctor");
             vec![Item {
                 id,
                 project: name,

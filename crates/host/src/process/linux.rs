@@ -51,3 +51,7 @@ pub(super) fn details(pid: u32) -> Details {
         dir: std::fs::read_link(format!("/proc/{pid}/cwd")).ok(),
     }
 }
+
+pub(super) fn binary(pid: u32) -> Option<std::path::PathBuf> {
+    std::fs::read_link(format!("/proc/{pid}/exe")).ok()
+}

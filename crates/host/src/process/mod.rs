@@ -75,6 +75,14 @@ pub(crate) fn lineage_of(pid: u32) -> Vec<u32> {
     std::iter::successors(Some(pid), parent).take(64).collect()
 }
 
+/// The processes that run `binary`, each with its first argument. Later ones can hold anything.
+pub(crate) fn running_binary(binary: &Path) -> Vec<(u32, String)> {
+    let pids = system::started_since(0).into_iter().map(|(pid, _)| pid);
+    let ours = pids.filter(|pid| system::binary(*pid).as_deref() == Some(binary));
+    ours.map(|pid| (pid, system::details(pid).arguments.into_iter().take(2).collect::<Vec<_>>().join(" ")))
+        .collect()
+}
+
 pub fn liveness(process: &Process) -> Liveness {
     if process.boot != HOST.boot {
         // A restart ended every process of this machine.

@@ -57,3 +57,9 @@ pub(super) fn details(pid: u32) -> Details {
         dir: process.and_then(|process| process.cwd()).map(Into::into),
     }
 }
+
+pub(super) fn binary(pid: u32) -> Option<std::path::PathBuf> {
+    let pid = Pid::from_u32(pid);
+    let what = ProcessRefreshKind::nothing().with_exe(UpdateKind::Always);
+    survey(ProcessesToUpdate::Some(&[pid]), what).process(pid)?.exe()?.canonicalize().ok()
+}

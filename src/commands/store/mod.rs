@@ -1,0 +1,86 @@
+mod backup;
+mod prune;
+mod purge;
+mod query;
+mod repair;
+
+use leftoff_host::Environment;
+use leftoff_ledger::Result;
+use leftoff_work::text;
+
+use crate::context::Context;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  leftoff store backup --all ~/leftoff.backup
+  leftoff store salvage --reason 'the disk filled up'")]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Write one archive of the log, stored files and settings, while writers go on
+    Backup(backup::Backup),
+    /// Check that a backup is whole
+    Verify(backup::Verify),
+    /// Add what a backup holds. Newer work stays, and nothing is run
+    Restore(backup::Restore),
+    /// Replay the log into a new file, and show how the tables differ
+    Rebuild(repair::Rebuild),
+    /// Rebuild a damaged store from all that can be read of it
+    Salvage(repair::Salvage),
+    /// Bring a store of an older format up to date, and keep the old files
+    Migrate(repair::Migrate),
+    /// Run read-only SQL
+    Query(query::Arguments),
+    /// Drop old traces and snapshots
+    Prune(prune::Arguments),
+    /// Erase a leaked secret
+    Purge(purge::Arguments),
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
+    match arguments.command {
+        Command::Backup(arguments) => backup::backup(arguments, context),
+        Command::Verify(arguments) => backup::verify(arguments, context),
+        Command::Restore(arguments) => backup::restore(arguments, context),
+        Command::Rebuild(arguments) => repair::rebuild(arguments, context),
+        Command::Salvage(arguments) => repair::salvage(arguments, context),
+        Command::Migrate(arguments) => repair::migrate(arguments, context),
+        Command::Query(arguments) => query::run(arguments, context),
+        Command::Prune(arguments) => prune::run(arguments, context),
+        Command::Purge(arguments) => purge::run(arguments, context),
+    }
+}
+
+/// Lines that may hold recorded text.
+pub(super) fn inert_lines(lines: impl IntoIterator<Item = String>) -> String {
+    text::inert(&lines.into_iter().collect::<Vec<_>>().join("\n")).into_owned()
+}
+
+/// Asks a person before something is erased. With nobody to ask, the preview is all that happens.
+pub(super) fn confirm_erasing(
+    context: &Context,
+    act: &str,
+    preview: &impl serde::Serialize,
+    words: &str,
+) -> Result<()> {
+    Environment::read()?.require_person(act)?;
+    if context.global.yes {
+        return Ok(());
+    }
+    if !context.global.json {
+        context.output.print(words)?;
+    }
+    let question = inquire::Confirm::new("Go on? It cannot be undone.").with_default(false);
+    if context.can_prompt() && question.prompt().unwrap_or(false) {
+        return Ok(());
+    }
+    Err(leftoff_host::codes::NOT_CONFIRMED
+        .error("that was a preview, and nothing was changed")
+        .hint("To go ahead, run the same command with --yes.")
+        .data(serde_json::to_value(preview)?))
+}
