@@ -66,7 +66,7 @@ impl Pair {
             input.read_to_end(&mut content).unwrap();
             Ok(())
         };
-        assert!(workspace.each_remote_bundle("origin", read).unwrap().is_empty());
+        assert!(workspace.source("origin").unwrap().each_bundle(read).unwrap().is_empty());
         String::from_utf8_lossy(&content).into_owned()
     }
 }

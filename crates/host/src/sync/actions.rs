@@ -1,6 +1,5 @@
 //! Adding, listing and comparing remotes; `sync` and `clone`.
 
-use std::io::Read;
 use std::path::Path;
 
 use leftoff_ledger::{Access, Answer, IoContext, Kind, Op, Outcome, Progress, Result};
@@ -14,7 +13,6 @@ use serde::Serialize;
 
 use super::automatic::Job;
 use super::chunk::Listing;
-use super::pull::is_bad_chunk;
 use super::remote::Remotes;
 use super::{Comparison, Medium, Remote, Report};
 use crate::{Environment, Target, Workspace, codes, now};
@@ -190,24 +188,6 @@ impl Workspace {
             work.snapshot = Some(id);
             Ok(batch.view().history(Snapshot::NAME, id)?.into_iter().next())
         })
-    }
-
-    /// Gives `take` each bundle on the remote, without opening the store. Returns the files that could not be read.
-    pub fn each_remote_bundle(
-        &self,
-        name: &str,
-        mut take: impl FnMut(&mut dyn Read) -> Result<()>,
-    ) -> Result<Vec<String>> {
-        let mut opened = self.remote_store().open(&self.chosen_remotes(Some(name))?[0], None)?;
-        let Listing { chunks, partial: mut unread, .. } = Listing::of(&mut *opened.transport)?;
-        for chunk in chunks {
-            match chunk.fetch(&mut *opened.transport).and_then(|packed| chunk.each_bundle(&packed, &mut take))
-            {
-                Err(error) if is_bad_chunk(&error) => unread.push(chunk.name),
-                taken => taken?,
-            }
-        }
-        Ok(unread)
     }
 }
 

@@ -14,6 +14,7 @@ mod places;
 mod pull;
 mod push;
 mod remote;
+mod source;
 mod standing;
 mod state;
 
@@ -22,4 +23,5 @@ pub(crate) use automatic::Occasion;
 pub use compare::{Comparison, Difference};
 pub use exchange::{Audience, Exchange, Limits, Report, Transport};
 pub use remote::{Medium, Remote};
+pub use source::Source;
 pub use state::State;
