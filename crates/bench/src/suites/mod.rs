@@ -5,6 +5,7 @@ mod graph;
 mod ledger;
 mod mcp;
 mod snapshots;
+mod sync;
 
 use anyhow::Result;
 
@@ -16,6 +17,7 @@ pub enum Suite {
     Snapshots,
     Graph,
     Mcp,
+    Sync,
     Crews,
 }
 
@@ -26,6 +28,7 @@ impl Suite {
             Self::Snapshots => ("Snapshots", snapshots::run),
             Self::Graph => ("The work graph", graph::run),
             Self::Mcp => ("MCP", mcp::run),
+            Self::Sync => ("Sync", sync::run),
             Self::Crews => ("Crews", crews::run),
         };
         println!("\n## {title}");
