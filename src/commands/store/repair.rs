@@ -30,6 +30,9 @@ pub struct Salvage {
     /// A backup to draw on as well; may be repeated
     #[arg(long, value_name = "FILE")]
     from: Vec<PathBuf>,
+    /// A remote to draw on as well; may be repeated
+    #[arg(long, value_name = "NAME")]
+    remote: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -67,8 +70,8 @@ pub fn rebuild(Rebuild { swap }: Rebuild, context: &mut Context) -> Result<()> {
     })
 }
 
-pub fn salvage(Salvage { reason, from }: Salvage, context: &mut Context) -> Result<()> {
-    let report = showing(|progress| context.reader()?.salvage(&reason, &from, progress))?;
+pub fn salvage(Salvage { reason, from, remote }: Salvage, context: &mut Context) -> Result<()> {
+    let report = showing(|progress| context.reader()?.salvage(&reason, &from, &remote, progress))?;
     context.output.data(&report, describe_salvage)
 }
 

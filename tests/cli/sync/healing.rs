@@ -143,3 +143,36 @@ fn a_purge_travels_and_leaves_the_folder() {
     assert!(!pair.content().contains("swordfish"));
     assert_eq!(server.try_sh("grep -rq swordfish \"$LEFTOFF_HOME\"").code, 1);
 }
+
+#[test]
+fn a_salvage_draws_on_a_remote() {
+    let Pair { laptop, .. } = Pair::new(Medium::Git, "");
+    laptop.ok("add goal Sent");
+    laptop.ok("sync");
+    laptop.ok("add goal Unsent");
+    laptop.sh("cd \"$LEFTOFF_HOME\"/projects/*/current && rm ledger.db* mirror");
+    laptop.fails(5, "sync");
+    assert_has(
+        &laptop.run("store salvage --reason 'disk fault' --remote origin").stderr,
+        "never sent may be missing",
+    );
+    assert_eq!(laptop.items("list goal")[0]["title"], "Sent");
+    assert_eq!(moved(&laptop, "sync"), (0, 0));
+}
+
+#[test]
+fn a_rebuilt_or_copied_home_sends_only_what_is_new() {
+    let Pair { laptop, server, .. } = Pair::new(Medium::Folder, "");
+    laptop.ok("add goal First");
+    laptop.ok("sync");
+    laptop.sh("cp -a \"$LEFTOFF_HOME\" ../copy");
+    let copy = laptop.with_env("LEFTOFF_HOME", laptop.home().join("copy").display());
+    laptop.ok("store rebuild --swap --yes");
+    [&laptop, &copy].iter().for_each(|place| drop(place.ok("add goal Second")));
+    assert_eq!(
+        [moved(&laptop, "sync"), moved(&copy, "sync"), moved(&laptop, "sync")],
+        [(1, 0), (1, 1), (0, 1)]
+    );
+    server.ok(&format!("clone {}", laptop.home().join("record").display()));
+    assert_eq!(server.items("list goal").len(), 3);
+}

@@ -23,12 +23,14 @@ impl Workspace {
         &mut self,
         reason: &str,
         backups: &[PathBuf],
+        remotes: &[String],
         progress: &Progress,
     ) -> Result<SalvageReport> {
         let mut archives =
             backups.iter().map(|path| Archive::open(&self.path(path))).collect::<Result<Vec<_>>>()?;
         let (project, remote) =
             (self.project.clone(), self.site.as_ref().and_then(crate::project::remote_place));
+        let sources = remotes.iter().map(|name| self.source(name)).collect::<Result<Vec<_>>>()?;
         let mut warnings = Vec::new();
         let report = self.salvage_with(reason, progress, |salvage| {
             for archive in &mut archives {
@@ -37,6 +39,14 @@ impl Workspace {
                 warnings.extend(
                     stopped.map(|error| format!("{} was used only in part: {error}", archive.path.display())),
                 );
+            }
+            for (source, name) in sources.into_iter().zip(remotes) {
+                let unread = source.each_bundle(|bundle| salvage.draw_on(bundle)?.map_or(Ok(()), Err))?;
+                warnings
+                    .extend(unread.iter().map(|file| format!("{file} on {name} could not be used in full")));
+                warnings.push(format!(
+                    "{name} has only what was sent to it, so ops that were never sent may be missing"
+                ));
             }
             Ok(())
         })?;
