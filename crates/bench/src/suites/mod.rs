@@ -1,11 +1,14 @@
 //! The suites. Each prints its own section.
 
 mod crews;
+mod effects;
 mod graph;
 mod ledger;
 mod mcp;
+mod repair;
 mod snapshots;
 mod sync;
+mod transcripts;
 
 use anyhow::Result;
 
@@ -17,6 +20,9 @@ pub enum Suite {
     Snapshots,
     Graph,
     Mcp,
+    Transcripts,
+    Effects,
+    Repair,
     Sync,
     Crews,
 }
@@ -28,6 +34,9 @@ impl Suite {
             Self::Snapshots => ("Snapshots", snapshots::run),
             Self::Graph => ("The work graph", graph::run),
             Self::Mcp => ("MCP", mcp::run),
+            Self::Transcripts => ("Transcripts", transcripts::run),
+            Self::Effects => ("Effects", effects::run),
+            Self::Repair => ("Doctor and repair", repair::run),
             Self::Sync => ("Sync", sync::run),
             Self::Crews => ("Crews", crews::run),
         };
