@@ -113,7 +113,9 @@ fn a_large_record_is_cloned_in_bulk_and_a_late_chunk_is_missed() {
             .map(drop)
     };
     let mut ledger = store(laptop, leftoff_work::SCHEMA);
-    (0..2).for_each(|_| drop(ledger.write(|batch| batch.request(&request(), attach)).unwrap()));
+    for _ in 0..2 {
+        ledger.write(|batch| batch.request(&request(), attach)).unwrap();
+    }
     assert_eq!(moved(laptop, "sync"), (5202, 0));
 
     let late = pair.files().into_iter().find(|file| file.to_string_lossy().contains("-1-9")).unwrap();
