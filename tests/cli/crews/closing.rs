@@ -38,3 +38,19 @@ fn closing_a_lane_shows_its_agents_first() {
     crew.ok("lane close agent/one --yes");
     assert!(crew.items("agent list").is_empty());
 }
+
+#[test]
+fn doctor_reports_and_removes_nothing() {
+    let crew = Crew::new();
+    crew.ok("agent spawn lost --worktree --command cat");
+    let lost = crew.dir_of("lost").dir;
+    let stray = lost.with_file_name("stray");
+    std::fs::rename(&lost, &stray).unwrap();
+    crew.with_env("LEFTOFF_CRASH_AT", "spawn-pane").run("agent spawn half --command cat");
+    let report = crew.run("doctor").stdout;
+    for row in ["tmux", "folder of agent lost", "belongs to no agent", "agent half stopped at the pane stage"]
+    {
+        assert_has(&report, row);
+    }
+    assert!(stray.exists());
+}

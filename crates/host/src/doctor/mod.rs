@@ -86,13 +86,23 @@ pub fn examine(
     };
     let root = here.first().and_then(|workspace| Some(workspace.site.as_ref()?.root().to_owned()));
     let is_everywhere = depth.all || here.is_empty() || (depth.disk && target.project.is_none());
-    let workspaces = if is_everywhere { repair::workspaces(environment, target, true)? } else { here };
+    let mut workspaces = if is_everywhere { repair::workspaces(environment, target, true)? } else { here };
     let git = machine::git_version();
     let mut items = machine::rows(&environment.home, git.as_deref());
     let mut events = clients::LastEvents::new();
     for workspace in &workspaces {
         let rows = store::rows(workspace, depth.deep, &mut events, progress);
         items.extend(rows.into_iter().map(|row| row.about(&workspace.project.name)));
+    }
+    for workspace in &mut workspaces {
+        // A store that cannot be read has its row already.
+        for crate::crew::Finding { check, detail, fix } in workspace.crew_findings().unwrap_or_default() {
+            match fix {
+                Some(fix) => items.push(Row::warning(check, detail, fix).about(&workspace.project.name)),
+                None if items.iter().any(|row| row.check == check) => {}
+                None => items.push(Row::ok(check, detail)),
+            }
+        }
     }
     items.extend(clients::rows(&environment.home, root.as_deref(), &events));
     let disk = depth.disk.then(|| Usage::of(&environment.home, &workspaces));

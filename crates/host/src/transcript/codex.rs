@@ -97,13 +97,10 @@ impl Format for Codex {
                 })
             }
             (_, "function_call") => function_call(&payload, told),
-            (_, "function_call_output" | "custom_tool_call_output") => {
-                if self.script.take_if(|(id, _)| id == call_id).is_none() {
-                    told.push(Happening::CallsReported(vec![(
-                        key(),
-                        output_report(&text_of(payload.output)),
-                    )]));
-                }
+            (_, "function_call_output" | "custom_tool_call_output")
+                if self.script.take_if(|(id, _)| id == call_id).is_none() =>
+            {
+                told.push(Happening::CallsReported(vec![(key(), output_report(&text_of(payload.output)))]));
             }
             _ => {}
         }

@@ -27,13 +27,15 @@ trait Action: DeserializeOwned + JsonSchema {
     fn run(self, workspace: &mut Workspace, request_id: Option<String>) -> Result<Answer<Value>>;
 }
 
+type Run = fn(&mut Workspace, Map<String, Value>, Option<String>) -> Result<Answer<Value>>;
+
 /// An [`Action`] with its type erased.
 pub struct Tool {
     pub name: &'static str,
     pub description: &'static str,
     pub read_only: bool,
     pub schema: fn() -> Map<String, Value>,
-    pub run: fn(&mut Workspace, Map<String, Value>, Option<String>) -> Result<Answer<Value>>,
+    pub run: Run,
 }
 
 pub const TOOLS: &[Tool] = &[
