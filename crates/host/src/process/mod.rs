@@ -130,7 +130,7 @@ pub(crate) fn survivors(orphan: &Orphan<'_>) -> Vec<u32> {
         };
         if (in_session || in_checkout) && commands.iter().any(runs) {
             named.push(pid);
-        } else if in_session && orphan.session_is_over && orphan.was_last {
+        } else if in_session && in_checkout && orphan.session_is_over && orphan.was_last {
             marked.push(pid);
         }
     }

@@ -129,7 +129,7 @@ pub(super) fn conflicts(view: &View<'_>, instance: &Instance, place: usize) -> R
         return Ok(vec![Unmet::new(Gate::Order, "the flow was cancelled", None)]);
     }
     let two_values = |what: String| {
-        Unmet::new(Gate::Conflict, format!("{what} has two values"), "leftoff review".to_owned())
+        Unmet::new(Gate::Conflict, format!("{what} has two values"), "leftoff reconcile".to_owned())
     };
     if !instance.flow.conflicts.is_empty() {
         unmet.push(two_values("the flow".to_owned()));

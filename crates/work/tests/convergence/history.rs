@@ -94,7 +94,7 @@ impl History {
         let author = Author { person: "tester".into(), actor: format!("machine {replica}"), session };
         let request = Request::new(write.verb, Some(format!("step {step}")), &fields, author, at).unwrap();
         let ledger = &mut self.replicas[replica].0;
-        let count = |ledger: &Ledger| ledger.read(|view| view.op_count()).unwrap() as i64;
+        let count = |ledger: &Ledger| ledger.read(|view| view.op_count()).unwrap();
         let before = count(ledger);
         if let Err(error) = ledger.write(|batch| (write.run)(&mut Scene::new(batch, request, rng))) {
             let is_fault = matches!(error.outcome(), Outcome::Error | Outcome::RecoveryRequired);

@@ -264,7 +264,7 @@ fn attach(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<Id> {
 
 fn undo_recent(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<undo::Undone> {
     let mut keys = Vec::new();
-    tx.each_op_after(tx.op_count()? as i64 - 6, |logged| {
+    tx.each_op_after(tx.op_count()? - 6, |logged| {
         keys.push(logged.op.header.key);
         Ok(())
     })?;
@@ -308,6 +308,6 @@ fn beads_file(dice: &mut Dice) -> String {
 fn export_file(tx: &Tx<'_>, dice: &mut Dice) -> Result<String> {
     let mut file = Vec::new();
     exchange::native::export(tx, Id::default(), tx.now(), &mut file)?;
-    let title = |dice: &mut Dice| format!("\"title\":\"{}\"", dice.word());
-    Ok(String::from_utf8_lossy(&file).replace(&title(dice), &title(dice)))
+    let [old, new] = [dice.word(), dice.word()].map(|word| format!("\"title\":\"{word}\""));
+    Ok(String::from_utf8_lossy(&file).replace(&old, &new))
 }
