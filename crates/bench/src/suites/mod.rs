@@ -9,6 +9,7 @@ mod repair;
 mod snapshots;
 mod sync;
 mod transcripts;
+mod waiting;
 
 use anyhow::Result;
 
@@ -19,6 +20,7 @@ pub enum Suite {
     Ledger,
     Snapshots,
     Graph,
+    Waiting,
     Mcp,
     Transcripts,
     Effects,
@@ -33,6 +35,7 @@ impl Suite {
             Self::Ledger => ("Reads, writes and hooks", ledger::run),
             Self::Snapshots => ("Snapshots", snapshots::run),
             Self::Graph => ("The work graph", graph::run),
+            Self::Waiting => ("Waiting for a task", waiting::run),
             Self::Mcp => ("MCP", mcp::run),
             Self::Transcripts => ("Transcripts", transcripts::run),
             Self::Effects => ("Effects", effects::run),
