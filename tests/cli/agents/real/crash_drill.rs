@@ -89,9 +89,10 @@ fn drill(client: Client, seed: u64) -> (usize, u64) {
     let exists = |path: &str| bench.place.dir.join(path).exists();
     for (step, planned) in plan.iter().enumerate() {
         match planned {
-            Planned::Write(path) if exists(path) => assert_has(packet, &format!("A {path}")),
+            Planned::Write(path) if exists(path) => assert_has(packet, &format!("A {path}\n")),
             Planned::Write(path) if step > answered => assert_lacks(packet, path),
-            Planned::Write(path) => assert_lacks(packet, &format!("A {path}")),
+            // A kill can leave the client's temporary file, whose name starts with the same path.
+            Planned::Write(path) => assert_lacks(packet, &format!("A {path}\n")),
             Planned::Job { command, code } => {
                 let line = packet.lines().find(|line| line.contains(&format!("`{command}`")));
                 let has_exit = line.is_some_and(|line| line.starts_with(&format!("- exit {code},")));
