@@ -65,23 +65,34 @@ fn phrases(query: &str) -> Vec<String> {
 }
 
 impl View<'_> {
+    /// Newest first, back to record number `oldest`, and one more than are ranked.
+    fn newest_matches(&self, query: &str, oldest: i64) -> Result<Vec<i64>> {
+        let sql = "SELECT rowid FROM search WHERE search MATCH ? AND rowid >= ? ORDER BY rowid DESC";
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let numbers = statement.query_map((query, oldest), |row| row.get(0))?;
+        Ok(numbers.take(RANKED_MAX + 1).collect::<Result<_, _>>()?)
+    }
+
     /// Any text is a valid query.
     pub fn search(&self, query: &str) -> Result<Matches> {
         let phrases = phrases(query);
-        let sql = "SELECT rowid, bm25(search, 4.0, 1.0) FROM search WHERE search MATCH ? ORDER BY rowid DESC";
         for (joint, partial) in [(" AND ", false), (" OR ", true)].into_iter().take(phrases.len()) {
-            let mut statement = self.connection.prepare_cached(sql)?;
-            let rows = statement.query_map([phrases.join(joint)], |row| Ok((row.get(0)?, row.get(1)?)))?;
-            let mut scored = rows.take(RANKED_MAX + 1).collect::<Result<Vec<(i64, f64)>, _>>()?;
-            if !scored.is_empty() {
-                scored.sort_by(|a, b| a.1.total_cmp(&b.1));
-                let cut = scored.len() > RANKED_MAX;
-                return Ok(Matches {
-                    numbers: scored.into_iter().map(|(number, _)| number).collect(),
-                    cut,
-                    partial,
-                });
+            let query = phrases.join(joint);
+            let mut numbers = self.newest_matches(&query, 0)?;
+            let Some(&oldest) = numbers.last() else { continue };
+            let cut = numbers.len() > RANKED_MAX;
+            if cut && !partial {
+                // bm25 would count every match in the store, to weigh words that all of these hold anyway.
+                let in_title = self.newest_matches(&format!("title : ({query})"), oldest)?;
+                numbers.sort_by_key(|number| in_title.binary_search_by(|other| number.cmp(other)).is_err());
+            } else {
+                let sql = "SELECT rowid FROM search WHERE search MATCH ? AND rowid >= ?
+                           ORDER BY bm25(search, 4.0, 1.0), rowid DESC";
+                let mut statement = self.connection.prepare_cached(sql)?;
+                numbers =
+                    statement.query_map((query, oldest), |row| row.get(0))?.collect::<Result<_, _>>()?;
             }
+            return Ok(Matches { numbers, cut, partial });
         }
         Ok(Matches::default())
     }

@@ -45,3 +45,16 @@ fn it_ranks_titles_first_and_reaches_notes_checkpoints_and_prompts() {
     place.ok(&format!("remove {best}"));
     assert_eq!(titles(&place, "search backoff"), ["Other"]);
 }
+
+#[test]
+fn among_very_many_matches_a_title_still_comes_first() {
+    let place = Place::repo();
+    let issue =
+        |number| format!("{{\"id\":\"a-{number}\",\"title\":\"Other\",\"description\":\"gateway\"}}\n");
+    place.write("many.jsonl", (0..600).map(issue).collect::<String>()).ok("import many.jsonl");
+    place.ok("add observation 'The gateway'");
+    place.ok("add observation Newer --body gateway");
+    let found = place.json("search gateway --limit 2");
+    assert_eq!([&found["items"][0]["title"], &found["items"][1]["title"]], ["The gateway", "Newer"]);
+    assert_eq!(found["newest_only"], true);
+}

@@ -204,6 +204,12 @@ impl Run {
 
     /// Its last sign of work. Leaving a finished session open overnight does not move it.
     pub fn last_active(&self, view: &View<'_>) -> Result<Time> {
+        // Most sessions ended after their last call, which then need not be loaded.
+        if self.turn == TurnState::Finished
+            && view.last_time(Call::of_session(self.session))? < Some(self.turn_at)
+        {
+            return Ok(self.turn_at);
+        }
         let call = view.first::<Call>(Call::of_session(self.session).descending())?;
         let call_at =
             call.map(|call| call.result.as_ref().and_then(|result| result.at).unwrap_or(call.start.at));

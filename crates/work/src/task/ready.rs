@@ -1,6 +1,6 @@
 //! Which tasks can be started.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use leftoff_ledger::{Id, Page, Paging, Record, Result, View};
 
@@ -66,14 +66,20 @@ fn sieve<'a>(
     machine: &'a dyn Machine,
     wanted: &'a Wanted,
 ) -> impl FnMut(Record<Node>) -> Result<Option<Record<Node>>> + 'a {
-    let mut parent_waits = HashMap::new();
+    let (mut parent_waits, mut live_holders) = (HashMap::new(), HashSet::new());
     move |task| {
         let is_wanted = wanted.lane.is_none_or(|lane| lane == task.lane_id)
             && wanted.label.as_ref().is_none_or(|label| task.derived.labels.contains(label));
+        let holder = task.claim().and_then(|claim| claim.session);
         if !is_wanted
-            || Hold::on(view, machine, &task)?.in_force().is_some()
+            || holder.is_some_and(|holder| live_holders.contains(&holder))
             || task.conflicts.iter().any(|conflict| conflict.field == "progress")
         {
+            return Ok(None);
+        }
+        let hold = Hold::on(view, machine, &task)?;
+        if hold.in_force().is_some() {
+            live_holders.extend(holder.filter(|_| matches!(hold, Hold::Live(_))));
             return Ok(None);
         }
         if let std::collections::hash_map::Entry::Vacant(slot) = parent_waits.entry(task.parent) {
