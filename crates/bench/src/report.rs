@@ -69,11 +69,13 @@ pub fn table(timings: &Timings, unit: &str, sizes: &[usize], cases: &[(&str, Tar
             .zip(samples.iter().map(|sample| sample.ms))
             .map(|case| excess(case) / timings[target.floor].ms)
             .collect();
-        let sign = if target.beyond.is_some() { "+" } else { "" };
+        let shown = |ratio: &f64| {
+            if target.beyond.is_some() { format!("{ratio:+.2}") } else { format!("{ratio:.2}") }
+        };
         let cells = samples
             .iter()
             .zip(&ratios)
-            .map(|(sample, ratio)| format!("{:.2} ms ({sign}{ratio:.2}x)", sample.ms));
+            .map(|(sample, ratio)| format!("{:.2} ms ({}x)", sample.ms, shown(ratio)));
         let megabytes = samples.iter().map(|sample| sample.megabytes).fold(0.0, f64::max);
         let closing = [
             if sizes.len() > 1 {

@@ -25,7 +25,7 @@ fn write_transcript(stage: &Stage, path: &Path, bytes: usize) -> Result<usize> {
                 1_767_225_600_000_000 + (calls * 4 + rows.len()) as i64 * 1_000_000,
             );
             let message = json!({ "role": kind, "content": content });
-            rows.push(json!({ "type": kind, "sessionId": "past", "cwd": stage.repo, "gitBranch": "main", "timestamp": at, "message": message, "toolUseResult": result }));
+            rows.push(json!({ "type": kind, "parentUuid": null, "sessionId": "past", "cwd": stage.repo, "gitBranch": "main", "timestamp": at, "message": message, "toolUseResult": result }));
         };
         if calls % 30 == 0 {
             add("user", sentence(&mut random, 40).into(), Value::Null);
