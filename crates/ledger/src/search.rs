@@ -65,11 +65,9 @@ fn phrases(query: &str) -> Vec<String> {
 }
 
 impl View<'_> {
-    /// Newest first, back to record number `oldest`, and one more than are ranked.
-    fn newest_matches(&self, query: &str, oldest: i64) -> Result<Vec<i64>> {
-        let sql = "SELECT rowid FROM search WHERE search MATCH ? AND rowid >= ? ORDER BY rowid DESC";
+    fn numbers(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<Vec<i64>> {
         let mut statement = self.connection.prepare_cached(sql)?;
-        let numbers = statement.query_map((query, oldest), |row| row.get(0))?;
+        let numbers = statement.query_map(parameters, |row| row.get(0))?;
         Ok(numbers.take(RANKED_MAX + 1).collect::<Result<_, _>>()?)
     }
 
@@ -78,19 +76,20 @@ impl View<'_> {
         let phrases = phrases(query);
         for (joint, partial) in [(" AND ", false), (" OR ", true)].into_iter().take(phrases.len()) {
             let query = phrases.join(joint);
-            let mut numbers = self.newest_matches(&query, 0)?;
+            let sql = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC";
+            let mut numbers = self.numbers(sql, [&query])?;
             let Some(&oldest) = numbers.last() else { continue };
             let cut = numbers.len() > RANKED_MAX;
             if cut && !partial {
                 // bm25 would count every match in the store, to weigh words that all of these hold anyway.
-                let in_title = self.newest_matches(&format!("title : ({query})"), oldest)?;
-                numbers.sort_by_key(|number| in_title.binary_search_by(|other| number.cmp(other)).is_err());
+                // The order is ascending because a descending scan runs past its bound in search of a title.
+                let sql = "SELECT rowid FROM search WHERE search MATCH ? AND rowid >= ? ORDER BY rowid";
+                let in_title = self.numbers(sql, (format!("title : ({query})"), oldest))?;
+                numbers.sort_by_key(|number| in_title.binary_search(number).is_err());
             } else {
                 let sql = "SELECT rowid FROM search WHERE search MATCH ? AND rowid >= ?
                            ORDER BY bm25(search, 4.0, 1.0), rowid DESC";
-                let mut statement = self.connection.prepare_cached(sql)?;
-                numbers =
-                    statement.query_map((query, oldest), |row| row.get(0))?.collect::<Result<_, _>>()?;
+                numbers = self.numbers(sql, (query, oldest))?;
             }
             return Ok(Matches { numbers, cut, partial });
         }
