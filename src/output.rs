@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Write};
 
 use anstyle::{AnsiColor, Style};
-use leftoff_ledger::{Answer, Error, Outcome, Page, Result, Time, codes};
+use leftoff_ledger::{Answer, Envelope, Error, Outcome, Page, Result, Time, codes};
 use leftoff_work::{text, when};
 use serde::Serialize;
 
@@ -23,22 +23,6 @@ pub fn ago(at: Time) -> String {
 #[derive(Clone, Copy)]
 pub struct Output {
     json: bool,
-}
-
-#[derive(Serialize)]
-struct Envelope<'a, T> {
-    outcome: Outcome,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    data: Option<&'a T>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Failure<'a>>,
-}
-
-#[derive(Serialize)]
-struct Failure<'a> {
-    code: &'a str,
-    message: &'a str,
-    hint: &'a str,
 }
 
 /// A reader that has gone away wanted no more, which is no failure.
@@ -69,7 +53,7 @@ impl Output {
         written(std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush()))
     }
 
-    fn print_json<T: Serialize>(&self, envelope: &Envelope<'_, T>) -> Result<()> {
+    fn print_json<T: Serialize>(&self, envelope: &Envelope<T>) -> Result<()> {
         let mut json = serde_json::to_vec(envelope)?;
         json.push(b'\n');
         self.print_bytes(&json)
@@ -78,11 +62,7 @@ impl Output {
     /// Prints the answer to a write. `words` say it to a person.
     pub fn answer<T: Serialize>(&self, answer: &Answer<T>, words: impl FnOnce(&T) -> String) -> Result<()> {
         if self.json {
-            return self.print_json(&Envelope {
-                outcome: answer.outcome,
-                data: Some(&answer.data),
-                error: None,
-            });
+            return self.print_json(&answer.into());
         }
         if answer.outcome == Outcome::AlreadyApplied {
             self.note("Already done; nothing was changed.");
@@ -138,13 +118,8 @@ impl Output {
 
     /// Prints the error, and returns its exit code.
     pub fn fail(&self, error: &Error) -> u8 {
-        let (outcome, hint) = (error.outcome(), error.hint.as_deref().unwrap_or(error.code.meaning));
-        let failure = Failure { code: error.code.name, message: &error.message, hint };
-        if !self.json
-            || self
-                .print_json(&Envelope { outcome, data: error.data.as_ref(), error: Some(failure) })
-                .is_err()
-        {
+        let (outcome, hint) = (error.outcome(), error.advice());
+        if !self.json || self.print_json(&error.into()).is_err() {
             let mut stderr = anstream::stderr();
             let _ = writeln!(stderr, "{BAD}Error:{BAD:#} {}", text::inert(&error.message));
             if let Some(fields) = error.data.as_ref().filter(|_| outcome == Outcome::NotSaved) {

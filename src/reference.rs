@@ -41,8 +41,13 @@ fn the_command_reference_is_current() {
 
 #[test]
 fn the_error_reference_is_current() {
-    let mut codes: Vec<&Code> =
-        [leftoff_ledger::codes::ALL, leftoff_work::codes::ALL, leftoff_host::codes::ALL].concat();
+    let mut codes: Vec<&Code> = [
+        leftoff_ledger::codes::ALL,
+        leftoff_work::codes::ALL,
+        leftoff_host::codes::ALL,
+        leftoff_serve::codes::ALL,
+    ]
+    .concat();
     codes.sort_by_key(|code| code.name);
     assert!(codes.windows(2).all(|pair| pair[0].name != pair[1].name), "two codes share a name");
     let mut page =

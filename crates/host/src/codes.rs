@@ -13,6 +13,8 @@ leftoff_ledger::codes! {
         "A remote's folder or git repository cannot be read or written. Unsent ops stay pending: fix it, and sync again.";
     NO_HUB = "no_hub", Invalid,
         "The address is a hub's, and this leftoff syncs only with folders and git remotes.";
+    UNAUTHORIZED = "unauthorized", Blocked, "The hub got no token, or one that is unknown, expired or revoked. Get a new one, and run `leftoff remote login`.";
+    FORBIDDEN = "forbidden", Blocked, "The token's role in the project does not allow this. An owner can raise it with `leftoff hub grant`.";
     NO_HOME = "no_home", Error, "There is no data directory for this user. Set `LEFTOFF_HOME`.";
     CANNOT_RUN = "cannot_run", Invalid, "The command to run does not exist or is not executable.";
     BAD_FILE = "bad_file", Invalid, "An input file cannot be read as what it should be. The message gives the place.";

@@ -53,6 +53,8 @@ pub struct Workspace {
     pub(crate) patience: Duration,
     /// The name of an agent that calls through a server, where no session says who it is.
     pub visiting_agent: Option<String>,
+    /// The account on a hub that is asking, which outranks every other name for the person.
+    pub account: Option<String>,
     /// What went wrong without stopping the command.
     pub warnings: Vec<String>,
 }
@@ -132,6 +134,7 @@ impl Workspace {
             access,
             patience: PATIENCE,
             visiting_agent: None,
+            account: None,
             warnings: Vec::new(),
         }
     }
@@ -237,6 +240,9 @@ impl Workspace {
     }
 
     pub(crate) fn person(&self) -> String {
+        if let Some(account) = &self.account {
+            return account.clone();
+        }
         let outside_agent = self.environment.actor.clone().filter(|_| !self.is_agent());
         let from_git = |config: &Config| config.text("user.name").or_else(|| config.text("user.email"));
         let named = outside_agent.or_else(|| match &self.site {
@@ -318,6 +324,12 @@ impl Workspace {
             self.author(view)?,
             at,
         )
+    }
+
+    /// The op that this person's request with that id made, if it was accepted.
+    pub fn accepted(&mut self, request_id: &str) -> Result<Option<Id>> {
+        let key = Request::key_of(&self.person(), request_id);
+        Ok(self.read(|_, view| view.ops_with_key(key))?.first().map(|_| key))
     }
 
     /// Decides and stores one request.

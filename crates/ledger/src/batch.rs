@@ -64,7 +64,11 @@ impl Request {
     }
 
     pub fn key(&self) -> Id {
-        Id::derive(&[self.author.person.as_bytes(), self.id.as_bytes()])
+        Self::key_of(&self.author.person, &self.id)
+    }
+
+    pub fn key_of(person: &str, id: &str) -> Id {
+        Id::derive(&[person.as_bytes(), id.as_bytes()])
     }
 
     /// The header of an op that it makes, yet to be sealed.

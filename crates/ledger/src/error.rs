@@ -5,7 +5,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::codes;
+use crate::{Answer, codes};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -65,7 +65,7 @@ macro_rules! codes {
     };
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub code: &'static Code,
@@ -73,6 +73,37 @@ pub struct Error {
     pub hint: Option<String>,
     /// What a program needs in order to go on, such as the fields of a write that was not saved.
     pub data: Option<Box<serde_json::Value>>,
+}
+
+/// The one object that `--json`, the API and the MCP tools answer with.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Envelope<T> {
+    pub outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<T>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Failure {
+    pub code: String,
+    pub message: String,
+    pub hint: String,
+}
+
+impl<'a, T> From<&'a Answer<T>> for Envelope<&'a T> {
+    fn from(answer: &'a Answer<T>) -> Self {
+        Self { outcome: answer.outcome, data: Some(&answer.data), error: None }
+    }
+}
+
+impl<'a> From<&'a Error> for Envelope<&'a serde_json::Value> {
+    fn from(error: &'a Error) -> Self {
+        let (code, hint) = (error.code.name.to_owned(), error.advice().to_owned());
+        let failure = Failure { code, message: error.message.clone(), hint };
+        Self { outcome: error.outcome(), data: error.data.as_deref(), error: Some(failure) }
+    }
 }
 
 impl Code {
@@ -90,6 +121,11 @@ impl Error {
     pub fn data(mut self, data: serde_json::Value) -> Self {
         self.data = Some(Box::new(data));
         self
+    }
+
+    /// Its hint, or else what its code means.
+    pub fn advice(&self) -> &str {
+        self.hint.as_deref().unwrap_or(self.code.meaning)
     }
 
     pub fn outcome(&self) -> Outcome {

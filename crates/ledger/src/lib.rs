@@ -47,7 +47,7 @@ pub use blob::{BlobId, NewBlobs};
 pub use crash::crash_point;
 pub use database::{FORMAT, format, sqlite_version};
 pub use drift::{Drift, Drifts};
-pub use error::{Code, Error, IoContext, Outcome, Result};
+pub use error::{Code, Envelope, Error, Failure, IoContext, Outcome, Result};
 pub use generation::{create_private_dir, sync_dir};
 pub use id::Id;
 pub use index::{Key, Page, Paging, Range};

@@ -1,4 +1,7 @@
 //! The interfaces that serve: thin adapters over the actions of a workspace.
 
+pub mod api;
+pub mod backend;
+pub mod codes;
 pub mod mcp;
 pub mod tools;

@@ -19,6 +19,7 @@ pub mod packet;
 pub mod reconcile;
 pub mod retention;
 pub mod review;
+pub mod role;
 pub mod session;
 pub mod shell;
 pub mod snapshot;

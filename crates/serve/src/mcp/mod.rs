@@ -2,7 +2,7 @@
 
 mod local;
 
-use leftoff_ledger::{Answer, Result, codes};
+use leftoff_ledger::{Answer, Envelope, Result, codes};
 pub use local::serve_stdio;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -83,11 +83,6 @@ fn reply(answer: Result<Answer<Value>>) -> CallToolResult {
             result.content = packet.map_or(result.content, |packet| vec![packet]);
             result
         }
-        Err(error) => {
-            let failure = json!({ "code": error.code.name, "message": error.message, "hint": error.hint.as_deref().unwrap_or(error.code.meaning) });
-            CallToolResult::structured_error(bounded(
-                json!({ "outcome": error.outcome(), "error": failure, "data": error.data }),
-            ))
-        }
+        Err(error) => CallToolResult::structured_error(bounded(json!(Envelope::from(&error)))),
     }
 }

@@ -16,6 +16,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use crate::api::{Run, parse};
 pub use bound::bounded;
 
 /// One tool: its arguments, whose doc comments the model reads, and what it does with them.
@@ -27,8 +28,6 @@ trait Action: DeserializeOwned + JsonSchema {
     fn run(self, workspace: &mut Workspace, request_id: Option<String>) -> Result<Answer<Value>>;
 }
 
-type Run = fn(&mut Workspace, Map<String, Value>, Option<String>) -> Result<Answer<Value>>;
-
 /// An [`Action`] with its type erased.
 pub struct Tool {
     pub name: &'static str,
@@ -36,6 +35,14 @@ pub struct Tool {
     pub read_only: bool,
     pub schema: fn() -> Map<String, Value>,
     pub run: Run,
+}
+
+impl Tool {
+    /// Whether this call of it changes nothing.
+    pub(crate) fn reads(&self, arguments: &Map<String, Value>) -> bool {
+        let action = arguments.get("action").and_then(Value::as_str);
+        self.read_only || matches!(action, Some("ready" | "list" | "show"))
+    }
 }
 
 pub const TOOLS: &[Tool] = &[
@@ -69,14 +76,6 @@ fn run<A: Action>(
     request_id: Option<String>,
 ) -> Result<Answer<Value>> {
     parse::<A>(arguments)?.run(workspace, request_id)
-}
-
-fn parse<T: DeserializeOwned>(arguments: Map<String, Value>) -> Result<T> {
-    T::deserialize(Value::Object(arguments)).map_err(|error| {
-        BAD_INPUT
-            .error(format!("the arguments do not fit: {error}"))
-            .hint("Correct them as the tool's schema says, and call it again.")
-    })
 }
 
 /// The arguments that every tool takes.
