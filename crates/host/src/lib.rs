@@ -11,6 +11,9 @@ mod files;
 pub mod flow;
 mod git;
 pub mod hook;
+mod hosted;
+pub mod http;
+pub mod hub;
 pub mod launch;
 mod local;
 pub mod process;
@@ -27,5 +30,6 @@ mod workspace;
 
 pub use environment::{Environment, now};
 pub use files::{read_text, replace_file};
+pub use hosted::Guest;
 pub use visitor::Visitor;
 pub use workspace::{Target, Workspace, Write};

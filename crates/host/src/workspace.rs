@@ -46,9 +46,11 @@ pub struct Workspace {
     pub(crate) site: Option<Site>,
     /// Where the command was given. Relative paths start here.
     pub(crate) dir: PathBuf,
-    named_lane: Option<String>,
+    pub(crate) named_lane: Option<String>,
+    /// On a hub, where the environment is the server's and says nothing of who is asking.
+    pub(crate) is_hosted: bool,
     /// Opened at the first use, and opened again for the first write.
-    ledger: Option<(Ledger, Access)>,
+    pub(crate) ledger: Option<(Ledger, Access)>,
     access: Access,
     pub(crate) patience: Duration,
     /// The name of an agent that calls through a server, where no session says who it is.
@@ -130,6 +132,7 @@ impl Workspace {
             site,
             dir,
             named_lane: None,
+            is_hosted: false,
             ledger: None,
             access,
             patience: PATIENCE,
@@ -206,7 +209,7 @@ impl Workspace {
     }
 
     pub(crate) fn is_agent(&self) -> bool {
-        self.visiting_agent.is_some() || self.environment.in_agent()
+        self.visiting_agent.is_some() || (!self.is_hosted && self.environment.in_agent())
     }
 
     /// Runs `query` on one moment of the store. It changes nothing.
@@ -304,7 +307,9 @@ impl Workspace {
         let (mut ledger, access) = self.ledger.take().expect("the ledger was just opened");
         let mut taken_in = Vec::new();
         let result = ledger.write(|batch| {
-            taken_in = hook::take_in(batch, &self.spool())?;
+            if !self.is_hosted {
+                taken_in = hook::take_in(batch, &self.spool())?;
+            }
             work(self, batch)
         });
         self.ledger = Some((ledger, access));

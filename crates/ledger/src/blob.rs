@@ -174,6 +174,21 @@ impl View<'_> {
         Ok(found)
     }
 
+    /// The blobs with their bytes, as they can leave this store, and those whose files are lost.
+    pub(crate) fn portable(&self, mut blobs: Vec<(BlobId, Packed)>) -> (Vec<(BlobId, Packed)>, Vec<BlobId>) {
+        let mut lost = Vec::new();
+        blobs.retain_mut(|(id, packed)| {
+            if let Packed::File = packed {
+                match std::fs::read(self.blob_path(*id)) {
+                    Ok(compressed) => *packed = Packed::Zstd(compressed),
+                    Err(_) => lost.push(*id),
+                }
+            }
+            matches!(packed, Packed::Zstd(_) | Packed::Chunks(_))
+        });
+        (blobs, lost)
+    }
+
     /// Returns whether the blob is new.
     pub(crate) fn insert_blob(&self, id: BlobId, seq: i64, packed: &Packed) -> Result<bool> {
         let sql = "INSERT OR IGNORE INTO blobs (id, seq, packed) VALUES (?, ?, ?)";

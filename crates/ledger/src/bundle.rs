@@ -8,7 +8,6 @@ use std::io::{Read, Write};
 
 use sha2::{Digest, Sha256};
 
-use crate::blob::Packed;
 use crate::frame::{self, END_MARK, Next};
 use crate::purge::Purges;
 use crate::{Batch, BlobId, Id, Intake, LoggedOp, Op, Parcel, Result, View, codes};
@@ -98,17 +97,9 @@ impl<'a, W: Write> Writer<'a, W> {
             !self.checks_blobs || !self.view.blob(*id).is_err_and(|error| error.code != codes::PURGED)
         };
         let sound: Vec<_> = unsent.iter().copied().filter(is_sound).collect();
-        let mut blobs = self.view.blobs_under(&sound, |id, _| self.sent_blobs.insert(id))?;
-        self.lost_blobs.extend(unsent.into_iter().filter(|id| self.sent_blobs.insert(*id)));
-        blobs.retain_mut(|(id, packed)| {
-            if let Packed::File = packed {
-                match std::fs::read(self.view.blob_path(*id)) {
-                    Ok(compressed) => *packed = Packed::Zstd(compressed),
-                    Err(_) => self.lost_blobs.push(*id),
-                }
-            }
-            matches!(packed, Packed::Zstd(_) | Packed::Chunks(_))
-        });
+        let (blobs, lost) =
+            self.view.portable(self.view.blobs_under(&sound, |id, _| self.sent_blobs.insert(id))?);
+        self.lost_blobs.extend(unsent.into_iter().filter(|id| self.sent_blobs.insert(*id)).chain(lost));
         self.tally.add(&logged.op);
         let frame = frame::encode(logged, blobs, self.offset)?;
         self.write(&frame)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use crate::{Access, Error, Result, codes};
+use crate::{Access, Error, IoContext, Result, codes};
 
 /// The store format that this program reads and writes.
 pub const FORMAT: i64 = 1;
@@ -57,6 +57,16 @@ pub(crate) fn create(generation: &Path, patience: Duration) -> Result<Connection
     install_schema(&connection)?;
     connection.pragma_update(None, "journal_mode", "WAL")?;
     Ok(connection)
+}
+
+/// Appears whole or not at all, with a table for its place in the log that it follows.
+pub(crate) fn create_projection(dir: &Path) -> Result<()> {
+    let staged = tempfile::NamedTempFile::new_in(dir).in_store("write in", dir)?;
+    let connection = create_for_bulk(staged.path())?;
+    connection.execute_batch("CREATE TABLE position (one INTEGER PRIMARY KEY, mark BLOB NOT NULL)")?;
+    connection.execute_batch("COMMIT; PRAGMA journal_mode = WAL")?;
+    drop(connection);
+    staged.persist(dir.join(FILE)).map(drop).map_err(|error| error.error).in_store("write in", dir)
 }
 
 /// A database that nothing depends on yet, so it needs no journal and no syncs. A transaction is open.

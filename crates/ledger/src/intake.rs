@@ -29,6 +29,8 @@ pub struct Intake {
     pub(crate) tombstones: Option<Tombstones>,
     /// Passes over a bad blob, in the hope that another source has a good one.
     pub(crate) lenient: bool,
+    /// The ops were checked before. In such a log, a purged op stands before its purge.
+    is_trusting: bool,
     /// Blobs that an op names and that have not come yet, each with that op's place.
     awaited: Vec<(BlobId, i64)>,
     has_spares: bool,
@@ -40,9 +42,19 @@ impl Intake {
             purges: Purges::load(view)?,
             tombstones: Some(Tombstones::default()),
             lenient: false,
+            is_trusting: false,
             awaited: Vec::new(),
             has_spares: false,
         })
+    }
+
+    pub(crate) fn of_own_log(view: &View<'_>) -> Result<Self> {
+        Ok(Self { tombstones: None, is_trusting: true, ..Self::new(view)? })
+    }
+
+    /// Leaves an op out, but keeps its files for any later op that names them.
+    pub fn pass_over(&mut self, view: &View<'_>, parcel: Parcel) -> Result<()> {
+        self.set_aside(view, parcel.blobs.into_iter().collect())
     }
 
     /// Returns whether the op was added. One that the store holds can still bring back a lost blob.
@@ -54,7 +66,7 @@ impl Intake {
         if held.is_none() && self.tombstones.as_mut().map_or(Ok(false), is_pruned)? {
             return self.set_aside(&view, offered).map(|()| false);
         }
-        if held.is_none() {
+        if held.is_none() && !self.is_trusting {
             self.validate(&view, &op)?;
         }
         let seq = held.unwrap_or(batch.head.seq + 1);
@@ -90,7 +102,7 @@ impl Intake {
     }
 
     /// An op's names and values are later joined into JSON as they are.
-    pub(crate) fn validate(&self, view: &View<'_>, op: &Op) -> Result<()> {
+    pub fn validate(&self, view: &View<'_>, op: &Op) -> Result<()> {
         let refuse =
             |what: &str| Err(codes::BAD_BUNDLE.error(format!("op {} {what}", op.header.key.short())));
         if op.header.clock > CLOCK_MAX {

@@ -26,6 +26,7 @@ mod log;
 mod mirror;
 mod op;
 mod progress;
+mod projection;
 mod prune;
 mod purge;
 mod query;

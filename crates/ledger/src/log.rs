@@ -70,7 +70,7 @@ impl View<'_> {
         Ok(self.logged_with_key(key)?.into_iter().map(|logged| logged.op).collect())
     }
 
-    pub(crate) fn logged_with_key(&self, key: Id) -> Result<Vec<LoggedOp>> {
+    pub fn logged_with_key(&self, key: Id) -> Result<Vec<LoggedOp>> {
         let mut statement =
             self.connection.prepare_cached("SELECT seq, header, body FROM ops WHERE key = ?")?;
         statement.query_and_then([key], LoggedOp::read)?.collect()

@@ -23,7 +23,7 @@ pub enum Access {
 
 pub struct Ledger {
     pub(crate) dir: PathBuf,
-    /// `None` for a ledger that lives only in memory.
+    /// `None` for a ledger that lives only in memory, or is a projection.
     pub(crate) generation: Option<PathBuf>,
     pub(crate) connection: Connection,
     /// The database's format. Of an older one, only the log is read, to migrate it.
@@ -113,12 +113,16 @@ impl Ledger {
 
     /// Runs `query` on one moment of the store. It never waits for a writer.
     pub fn read<R>(&self, query: impl FnOnce(&View<'_>) -> Result<R>) -> Result<R> {
-        let _transaction = self.begin(TransactionBehavior::Deferred)?;
+        let _transaction =
+            (!self.is_in_group()).then(|| self.begin(TransactionBehavior::Deferred)).transpose()?;
         query(&self.view())
     }
 
     /// Commits all that `work` does, or none of it. When this returns `Ok`, the commit is synced.
     pub fn write<R>(&mut self, work: impl FnOnce(&mut Batch<'_>) -> Result<R>) -> Result<R> {
+        if self.is_in_group() {
+            return Batch::new(self.view(), log::head(&self.connection)?).attempt(work)?;
+        }
         let (_lock, switched) = self.lock()?;
         self.commit(|batch| {
             let before = batch.head.seq;

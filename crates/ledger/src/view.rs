@@ -74,6 +74,18 @@ impl View<'_> {
             .map(str::to_owned))
     }
 
+    /// Whether a field that `op` writes holds more than one value.
+    pub fn is_contested(&self, op: &Op) -> Result<bool> {
+        for change in &op.header.changes {
+            let row = Row::load(self.connection, &change.kind, change.record)?;
+            if change.fields.iter().any(|field| row.state.conflicted_fields().contains(&field.name.as_str()))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The ops that made a record what it is, oldest first.
     pub fn history(&self, kind: &str, id: Id) -> Result<Vec<Op>> {
         apply::history(self, &Row::load(self.connection, kind, id)?, None)

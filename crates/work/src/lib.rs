@@ -59,6 +59,7 @@ pub const SCHEMA: Schema = &[
     KindDef::of::<snapshot::Loss>(),
     KindDef::of::<snapshot::Snapshot>(),
     KindDef::of::<snapshot::Worktree>(),
+    KindDef::of::<task::Lapse>(),
     KindDef::of::<trace::Call>(),
     KindDef::of::<trace::Turn>(),
 ];

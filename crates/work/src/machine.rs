@@ -81,6 +81,11 @@ pub trait Machine {
         Liveness::Unknown
     }
 
+    /// Whether the project has a hub, and what it would decide is being decided without it.
+    fn is_offline(&self) -> bool {
+        false
+    }
+
     /// The pids that are still at work on the command.
     fn survivors(&self, _orphan: &Orphan<'_>) -> Vec<u32> {
         Vec::new()

@@ -155,7 +155,7 @@ impl Workspace {
         if_version: Option<&str>,
         request_id: Option<String>,
     ) -> Result<Answer<NodeSummary>> {
-        self.environment.require_person("confirm a decision")?;
+        self.require_person("confirm a decision")?;
         self.write(Write { verb: "confirm", request_id, fields: &(id, if_version) }, |_, tx| {
             edit::confirm(tx, id, if_version)
         })

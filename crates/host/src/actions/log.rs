@@ -2,12 +2,12 @@
 
 use leftoff_ledger::{Id, Op, Page, Paging, Result, Scope, Time, codes};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Workspace;
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LogEntry {
     pub id: Id,
     /// Hashes the op's stored header.
@@ -21,16 +21,16 @@ pub struct LogEntry {
     pub changes: Vec<LoggedChange>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LoggedChange {
     pub kind: String,
     pub record: Id,
     /// What it wrote. Only `log OP` gives this.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<LoggedField>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LoggedField {
     pub name: String,
     pub value: Value,
@@ -38,7 +38,7 @@ pub struct LoggedField {
     pub replaces: Vec<Id>,
 }
 
-fn entry(op: Op, with_fields: bool) -> LogEntry {
+pub(crate) fn entry(op: Op, with_fields: bool) -> LogEntry {
     let version = data_encoding::HEXLOWER.encode(&op.digest());
     let mut values = op.body.values.into_iter();
     let header = op.header;

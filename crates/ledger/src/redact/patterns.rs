@@ -45,6 +45,7 @@ const PATTERNS: &[Pattern] = patterns! {
     "groq-key", ["gsk_"], r"[A-Za-z0-9]{40,}", "gsk_ 52";
     "hugging-face-token", ["hf_"], r"[A-Za-z0-9]{30,}", "hf_ 34";
     "jwt", ["eyJ"], r"[A-Za-z0-9]{10,}\.(?:eyJ[\w-]+|[\w-]*\.[\w-]{16,})(?:\.[\w-]+)*", "eyJ 17 .eyJ 30 . 43";
+    "leftoff-token", ["lohub_"], r"[a-z0-9]{48}", "lohub_ 0123456789abcdef0123456789abcdef0123456789abcdef";
     "linear-key", ["lin_api_"], r"[A-Za-z0-9]{32,}", "lin_api_ 40";
     "netlify-token", ["nfp_"], r"[A-Za-z0-9]{32,}", "nfp_ 36";
     "notion-token", ["ntn_"], r"[A-Za-z0-9]{40,}", "ntn_ 46";

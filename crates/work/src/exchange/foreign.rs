@@ -96,6 +96,7 @@ impl Entry {
         if node.is_task() && self.status != Status::Open {
             let (at, actor) = (self.moved_at.unwrap_or(at), self.assignee.clone().unwrap_or(actor));
             let claim = (self.status == Status::InProgress).then(|| Claim {
+                offline: false,
                 fence: self.id.child("fence"),
                 session: None,
                 actor: actor.clone(),

@@ -191,6 +191,7 @@ pub fn claim_seeing(
         actor: author.actor.clone(),
         at: tx.now(),
         after: earlier.and_then(|claim| claim.session),
+        offline: caller.machine.is_offline(),
     };
     Ok(Claimed { fence: claim.fence, task: advance(tx, &task, Status::InProgress, Some(claim), reason)? })
 }

@@ -1,11 +1,13 @@
 //! Tasks: nodes with an order among them, which one holder at a time works on.
 
 mod attempt;
+mod lapse;
 mod lifecycle;
 mod ready;
 mod tree;
 
 pub use attempt::Attempt;
+pub use lapse::Lapse;
 use leftoff_ledger::{Id, Record, Result, Time, View};
 pub(crate) use lifecycle::abandon;
 pub use lifecycle::{
@@ -58,6 +60,9 @@ pub struct Claim {
     pub at: Time,
     /// The session whose attempt this one follows.
     pub after: Option<Id>,
+    /// It was made without asking the project's hub, so someone else may hold the task too.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub offline: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -71,13 +76,20 @@ pub struct Reopening {
 pub enum Hold<'a> {
     Free,
     Live(&'a Claim),
-    /// Made outside any session, or by one that cannot be seen from here. That never frees a task.
+    /// Made outside any session, or by one that cannot be seen from here. Only a lapsed lease frees it.
     Standing(&'a Claim),
     Dead(&'a Claim),
 }
 
 impl<'a> Hold<'a> {
     pub fn on(view: &View<'_>, machine: &dyn Machine, task: &'a Node) -> Result<Self> {
+        match Self::as_seen(view, machine, task)? {
+            Self::Standing(claim) if Lapse::stands(view, claim.fence)? => Ok(Self::Dead(claim)),
+            hold => Ok(hold),
+        }
+    }
+
+    fn as_seen(view: &View<'_>, machine: &dyn Machine, task: &'a Node) -> Result<Self> {
         let Some(claim) = task.claim() else { return Ok(Self::Free) };
         let Some(session) = claim.session else { return Ok(Self::Standing(claim)) };
         Ok(match Run::of(view, session)?.map(|run| run.status(machine)) {
@@ -108,7 +120,8 @@ impl Claim {
     pub fn holder(&self) -> String {
         let session =
             self.session.map(|session| format!(" (session {})", session.short())).unwrap_or_default();
-        format!("{}{session}", text::line(&self.actor, 100))
+        let offline = if self.offline { ", offline" } else { "" };
+        format!("{}{session}{offline}", text::line(&self.actor, 100))
     }
 }
 

@@ -60,6 +60,13 @@ pub const WRITES: &[Write] = &[
     }),
     write("add", 2, |scene| scene.send(|tx, dice| add(tx, dice.one_of(), dice))),
     write("task add", 4, |scene| scene.send(|tx, dice| add(tx, NodeKind::Task, dice))),
+    write("lease", 1, |scene| {
+        scene.send(|tx, dice| {
+            let task = tx.require::<Node>(dice.record(tx, |task: &Node| task.claim().is_some()))?;
+            let fence = task.claim().expect("the task is claimed").fence;
+            task::Lapse::set(tx, fence, !task::Lapse::stands(tx, fence)?)
+        })
+    }),
     write("decide", 1, |scene| scene.send(decide)),
     write("edit", 5, |scene| scene.send(edit)),
     write("confirm", 1, |scene| scene.send(|tx, dice| edit::confirm(tx, &dice.node(tx), None))),

@@ -1,0 +1,22 @@
+//! The one HTTP client.
+
+use std::sync::Arc;
+
+use ureq::config::ConfigBuilder;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
+
+/// Settings for an agent that trusts what the system trusts, or what `SSL_CERT_FILE` names.
+pub fn config() -> ConfigBuilder<AgentScope> {
+    let found = rustls_native_certs::load_native_certs().certs;
+    let roots: Vec<_> = found.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .root_certs(RootCerts::new_with_certs(&roots));
+    plain_config().tls_config(tls.build())
+}
+
+/// For `http://` alone, which spares reading the system's certificates.
+pub fn plain_config() -> ConfigBuilder<AgentScope> {
+    ureq::Agent::config_builder().user_agent(concat!("leftoff/", env!("CARGO_PKG_VERSION")))
+}

@@ -1,0 +1,4 @@
+//! This machine's side of a hub.
+
+mod watch;
+pub mod wire;

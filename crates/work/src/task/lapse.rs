@@ -1,0 +1,29 @@
+//! A hub's word that a claim's lease ran out. It stands beside the claim, so a holder that comes back
+//! before anyone else took the task goes on with no conflict.
+
+use leftoff_ledger::{Id, Kind, Result, Scope, Time, Tx, View};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lapse {
+    /// `None` once the lease was renewed.
+    pub since: Option<Time>,
+}
+
+impl Kind for Lapse {
+    const NAME: &'static str = "lapse";
+    const SCOPE: Scope = Scope::Shared;
+}
+
+impl Lapse {
+    pub fn stands(view: &View<'_>, fence: Id) -> Result<bool> {
+        Ok(view.get::<Self>(fence.child(Self::NAME))?.is_some_and(|lapse| lapse.since.is_some()))
+    }
+
+    pub fn set(tx: &mut Tx<'_>, fence: Id, has_lapsed: bool) -> Result<()> {
+        if Self::stands(tx, fence)? == has_lapsed {
+            return Ok(());
+        }
+        tx.put(fence.child(Self::NAME), &Self { since: has_lapsed.then(|| tx.now()) })
+    }
+}
