@@ -74,6 +74,9 @@ enum Command {
         /// Take back the restore that printed this id, and touch nothing else
         #[arg(long, conflicts_with_all = ["to", "staged", "merge"])]
         undo: bool,
+        /// First bring back the commits that `sync --with-work` sent: by a fast-forward, or else on a new branch
+        #[arg(long, conflicts_with_all = ["to", "undo"])]
+        commits: bool,
     },
 }
 
@@ -164,8 +167,8 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             }
             output.data(&Page { items, next: None }, |page| coloured(&page.items))
         }
-        Command::Restore { id, paths, to, delete, staged, merge, undo } => {
-            let restore = Restore { id, paths, to, delete, staged, merge, undo };
+        Command::Restore { id, paths, to, delete, staged, merge, undo, commits } => {
+            let restore = Restore { id, paths, to, delete, staged, merge, undo, commits };
             output.answer(
                 &holder(context, &restore.id, Access::Read)?.restore(&restore, request_id)?,
                 |restored| describe_restored(restored, &restore),
@@ -261,6 +264,7 @@ fn describe_restored(restored: &Restored, asked: &Restore) -> String {
         restored.id.short(),
         text::line(&restored.dir, 4096)
     )];
+    lines.extend(restored.commits.clone());
     let lists = [
         ("Restored", &restored.restored),
         ("Merged with newer changes", &restored.merged),

@@ -1,7 +1,7 @@
 use leftoff_host::sync::{Comparison, Difference, Medium, SyncRequest, Synced};
 use leftoff_ledger::{Page, Paging, Result};
 use leftoff_work::codes::BAD_INPUT;
-use leftoff_work::reconcile::work::SentWork;
+use leftoff_work::reconcile::work::{SentWork, restore_command};
 use leftoff_work::text;
 
 use super::progress::showing;
@@ -21,7 +21,7 @@ pub struct Arguments {
     /// Print what would be sent and received, and do neither
     #[arg(long)]
     dry_run: bool,
-    /// Send this lane's uncommitted and unpushed files too, except those that look secret
+    /// Send this lane's uncommitted files and unpushed commits too, except those that look secret
     #[arg(long)]
     with_work: bool,
     /// Send this file even though it looks secret; the path is from the top of the checkout
@@ -90,16 +90,22 @@ fn work(work: &SentWork) -> String {
     let list = |paths: &[String]| {
         paths.iter().map(|path| format!("  {}\n", text::line(path, 300))).collect::<String>()
     };
-    let files = text::count(work.files.len(), "file");
+    let commits = text::count(work.commits, "commit");
+    let with_commits = work.commits > 0 && work.commits_withheld.is_none();
+    let what = text::count(work.files.len(), "file")
+        + &if with_commits { format!(" and {commits}") } else { String::new() };
     let mut said = match work.snapshot {
-        Some(id) => format!("Sent {files}. After a sync there: leftoff snapshot restore {}\n", id.short()),
-        None => format!("Work to send: {files}\n"),
+        Some(id) => format!("Sent {what}. After a sync there: {}\n", restore_command(id, with_commits)),
+        None => format!("Work to send: {what}\n"),
     } + &list(&work.files);
     if !work.withheld.is_empty() {
         said += &format!(
             "Kept here, because they look secret (`--allow PATH` sends one):\n{}",
             list(&work.withheld)
         );
+    }
+    if let Some(why) = &work.commits_withheld {
+        said += &format!("Kept here: {commits}, because {}\n", text::line(why, 2000));
     }
     said
 }

@@ -14,15 +14,15 @@ fn a_killed_session_goes_on_in_another_home_with_its_dirty_files() {
         let mut agent = Agent::start(&laptop, "first");
         agent.prompt("Make refunds retry").edit("a.txt", "retries\n");
         agent.bash("echo new > notes.md; echo FAIL TestRefund; exit 3");
-        agent.stop("One test still fails.");
-        agent.prompt("Go on").begin("Bash", json!({ "command": "sleep 1" }));
+        // It dies in its first turn, so nothing was sent at the end of one.
+        agent.begin("Bash", json!({ "command": "./migrate.sh" }));
         agent.kill();
         assert_eq!(laptop.sh("git for-each-ref"), refs);
         std::fs::remove_dir_all(&laptop.dir).unwrap();
 
         server.ok(&format!("clone {address} --personal"));
         let packet = server.ok("resume");
-        for wanted in ["Make refunds retry", "exit 3", "FAIL TestRefund", "One test still fails."] {
+        for wanted in ["Make refunds retry", "exit 3", "FAIL TestRefund", "./migrate.sh"] {
             assert_has(&packet, wanted);
         }
         assert_lacks(&packet, "destroyed");

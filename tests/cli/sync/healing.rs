@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::{MEDIA, Pair, moved};
 use crate::support::{Place, assert_has};
 
-fn store(place: &Place, schema: leftoff_ledger::Schema) -> Ledger {
+pub fn store(place: &Place, schema: leftoff_ledger::Schema) -> Ledger {
     let dir = std::fs::read_dir(place.store().join("projects")).unwrap().next().unwrap().unwrap().path();
     Ledger::open(&dir, schema, Access::Write, std::time::Duration::from_secs(30)).unwrap()
 }
 
-fn request() -> Request {
+pub fn request() -> Request {
     let author = Author { person: "tester".into(), actor: "tester".into(), session: None };
     Request::new("add", None, &(), author, leftoff_host::now()).unwrap()
 }

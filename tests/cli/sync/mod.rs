@@ -1,9 +1,11 @@
 //! Sync between two homes, through a folder and through a bare git repository.
 
+mod commits;
 mod conflicts;
 mod handover;
 mod healing;
 mod privacy;
+mod unattended;
 
 use std::path::PathBuf;
 

@@ -1,6 +1,8 @@
 use leftoff_host::sync::Medium;
+use leftoff_work::crew::{Member, Program, Stage};
 
 use super::Pair;
+use super::healing::{request, store};
 use crate::support::{Agent, assert_has, assert_lacks};
 
 fn work(pair: &Pair) {
@@ -42,6 +44,36 @@ fn a_personal_remote_gets_it_and_hands_it_only_to_those_who_ask() {
     assert!(pair.content().contains("prompt-canary"));
     assert_has(&pair.server.run(&format!("clone {}", pair.address)).stderr, "--personal");
     assert_lacks(&pair.server.ok("resume"), "canary");
+}
+
+#[test]
+fn an_agent_of_a_crew_stays_with_the_machine_that_started_it() {
+    let pair @ Pair { laptop, server, address } = &Pair::new(Medium::Folder, "--personal");
+    let member = Member {
+        name: "scout".into(),
+        program: Program::Command("touch program-canary".into()),
+        prompt: None,
+        task: None,
+        dir: server.dir.display().to_string(),
+        branch: None,
+        stage: Stage::Worktree,
+        restoring: None,
+        life: None,
+    };
+    let enlist_and_start = |batch: &mut leftoff_ledger::Batch<'_>| {
+        let id = batch.request(&request(), |tx| Ok(tx.create(&member)?.id))?.data;
+        batch.request(&request(), |tx| {
+            tx.update(id, |member: &mut Member| member.stage = Stage::Started).map(drop)
+        })
+    };
+    store(laptop, leftoff_work::SCHEMA).write(enlist_and_start).unwrap();
+    laptop.ok("sync");
+    server.ok(&format!("clone {address} --personal"));
+    let agents = |place| store(place, leftoff_work::SCHEMA).read(Member::all).unwrap().len();
+    assert_eq!((agents(laptop), agents(server)), (1, 0));
+    server.fails(3, "agent revive scout");
+    assert_lacks(&pair.content(), "program-canary");
+    assert_eq!(server.items("remote status")[0]["in_sync"], true);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Running git. It honours the user's filters and fsmonitor, and here it never writes to the repository.
 
+mod bundle;
 mod config;
 mod history;
 mod objects;
@@ -9,15 +10,18 @@ mod status;
 use std::ffi::OsStr;
 use std::io::{Read, Write};
 use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub(crate) use bundle::Unpushed;
 pub(crate) use config::Config;
 use leftoff_ledger::{Error, Result};
 use leftoff_work::text;
 pub(crate) use repository::{Head, Repository};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process_group};
 pub(crate) use status::{Listed, Status};
 
 use crate::codes;
@@ -39,6 +43,17 @@ const INHERITED: &[&str] = &[
     "GIT_LITERAL_PATHSPECS",
 ];
 
+/// These turn off each way in which git, its credential manager and ssh ask for a password.
+const NO_PROMPTS: [(&str, &str); 5] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS", "false"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+];
+/// How long git gets to remove its lock files before it is killed.
+const CLEAN_UP: Duration = Duration::from_millis(30);
+
 #[derive(Clone, Debug)]
 pub(crate) struct Git {
     pub root: PathBuf,
@@ -54,6 +69,8 @@ pub(crate) struct Job {
     name: String,
     started: Instant,
     patience: Duration,
+    /// It leads a process group, which must not outlive it if it is cut off.
+    leads_group: bool,
 }
 
 impl Git {
@@ -62,6 +79,29 @@ impl Git {
         arguments: impl IntoIterator<Item = S>,
         input: Option<Vec<u8>>,
     ) -> Result<Job> {
+        self.spawn(self.command(arguments), input)
+    }
+
+    /// For a command that reaches a remote while nobody watches. Neither it nor ssh can ask for anything.
+    pub fn start_unattended<S: AsRef<OsStr>>(
+        &self,
+        arguments: impl IntoIterator<Item = S>,
+        input: Option<Vec<u8>>,
+    ) -> Result<Job> {
+        let mut command = self.command(arguments);
+        command.envs(NO_PROMPTS);
+        // Ssh asks on /dev/tty, and a new session has none.
+        // SAFETY: between fork and exec this makes one system call.
+        #[allow(unsafe_code)]
+        unsafe {
+            command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+        }
+        let mut job = self.spawn(command, input)?;
+        job.leads_group = true;
+        Ok(job)
+    }
+
+    fn command<S: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = S>) -> Command {
         let mut command = Command::new("git");
         command
             .args(arguments)
@@ -74,6 +114,10 @@ impl Git {
         if let Some(git_dir) = &self.stand_in {
             command.env("GIT_DIR", git_dir).env("GIT_WORK_TREE", &self.root);
         }
+        command
+    }
+
+    fn spawn(&self, mut command: Command, input: Option<Vec<u8>>) -> Result<Job> {
         let name = command.get_args().next().unwrap_or_default().to_string_lossy().into_owned();
         command
             .stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() })
@@ -88,7 +132,7 @@ impl Git {
             // Git answers while it reads, so writing from here could fill both pipes.
             std::thread::spawn(move || stdin.write_all(&input));
         }
-        Ok(Job { child, name, started: Instant::now(), patience: self.patience })
+        Ok(Job { child, name, started: Instant::now(), patience: self.patience, leads_group: false })
     }
 
     pub fn run<S: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = S>) -> Result<Vec<u8>> {
@@ -111,6 +155,7 @@ impl Job {
     pub fn finish_partly(mut self) -> (Vec<u8>, Option<Error>) {
         let mut outputs = [Vec::new(), Vec::new()];
         let ended = self.drain(&mut outputs).and_then(|()| self.child.wait());
+        self.leads_group &= ended.is_err();
         let [stdout, stderr] = outputs;
         let why = match ended {
             Ok(status) if status.success() => return (stdout, None),
@@ -152,6 +197,12 @@ impl Job {
 impl Drop for Job {
     /// No process outlives a hook.
     fn drop(&mut self) {
+        if self.leads_group {
+            let group = Pid::from_child(&self.child);
+            let _ = kill_process_group(group, Signal::TERM);
+            std::thread::sleep(CLEAN_UP);
+            let _ = kill_process_group(group, Signal::KILL);
+        }
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

@@ -77,6 +77,9 @@ pub(super) fn record(mut environment: Environment, place: &Whereabouts, mut even
         Ok(losses) => losses,
         Err(_) => spooling::defer(&workspace, &event, &author, at).map(|()| Vec::new())?,
     };
+    if is_worth_sending(&event.happening) {
+        workspace.sync_briefly(Occasion::MidTurn);
+    }
     match &event.happening {
         Happening::Started(source) => {
             let packet = workspace.packet(*source == trace::StartSource::Compact);
@@ -97,6 +100,16 @@ pub(super) fn record(mut environment: Environment, place: &Whereabouts, mut even
             })
         }
         _ => Ok(Reply::default()),
+    }
+}
+
+/// What another machine needs if this one dies before the turn ends.
+fn is_worth_sending(happening: &Happening) -> bool {
+    match happening {
+        Happening::Prompted(_) => true,
+        Happening::CallBegan { action, .. } => action.can_write() && !action.is_edit(),
+        Happening::CallEnded { action, .. } => action.can_write(),
+        _ => false,
     }
 }
 

@@ -58,6 +58,12 @@ pub(crate) fn look(site: &Site, view: &View<'_>, begun: Begun) -> Result<Present
     Ok(scan(site, view, begun, Extent { time_limit: Some(HURRIED), ..Extent::default() }, None)?.0)
 }
 
+/// All that a snapshot would hold now. Nothing is stored.
+pub(crate) fn survey(site: &Site, view: &View<'_>) -> Result<Tree> {
+    let extent = Extent { recheck_unpushed: true, ..Extent::default() };
+    Ok(scan(site, view, begin(site, &[])?, extent, None)?.0.tree)
+}
+
 /// The checkout as it is, ready to be stored.
 pub(crate) fn capture(
     site: &Site,
@@ -121,7 +127,9 @@ fn scan(
                 old.entries.iter().filter(|entry| entry.unpushed).map(|entry| entry.path.clone()).collect(),
             )
         }
-        Some(commit) if blobs.is_some() => unpushed_paths(site, commit, &mut skipped),
+        Some(commit) if blobs.is_some() || extent.recheck_unpushed => {
+            unpushed_paths(site, commit, &mut skipped)
+        }
         _ => Default::default(),
     };
 

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use leftoff_ledger::{Access, Answer, IoContext, Kind, Op, Outcome, Progress, Result};
+use leftoff_ledger::{Access, Answer, IoContext, Outcome, Progress, Result};
 use leftoff_work::codes::{BAD_INPUT, NAME_TAKEN};
 use leftoff_work::reconcile::RemoteView;
-use leftoff_work::reconcile::work::{self, Scanned, SentWork};
-use leftoff_work::snapshot::Snapshot;
+use leftoff_work::reconcile::work::SentWork;
 use leftoff_work::text;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,7 +14,7 @@ use super::automatic::Job;
 use super::chunk::Listing;
 use super::remote::Remotes;
 use super::{Comparison, Medium, Remote, Report};
-use crate::{Environment, Target, Workspace, codes, now};
+use crate::{Environment, Target, Workspace};
 
 const CONFLICTS_COUNTED_MAX: usize = 100;
 
@@ -30,7 +29,7 @@ pub struct Added {
 #[derive(Clone, Debug, Default)]
 pub struct SyncRequest {
     pub dry_run: bool,
-    /// Send the lane's latest snapshot too.
+    /// Send the lane's latest snapshot and unpushed commits too.
     pub with_work: bool,
     /// Paths in it to send even if they look secret.
     pub allow: Vec<String>,
@@ -128,16 +127,12 @@ impl Workspace {
     }
 
     pub fn sync(&mut self, remote: Remote, request: &SyncRequest, progress: &Progress) -> Result<Synced> {
-        let scanned = request.with_work.then(|| self.scan_work(request)).transpose()?;
-        let mut work = scanned.as_ref().map(|scanned| scanned.work.clone());
+        let mut scanned = request.with_work.then(|| self.scan_work(request)).transpose()?;
         let (mut report, mut comparison) = (Report::default(), None);
         if request.dry_run {
             comparison = Some(self.compare_with(&remote, request.limit)?);
         } else {
-            let op = scanned
-                .zip(work.as_mut())
-                .map(|(scanned, work)| self.store_work(&scanned, work))
-                .transpose()?;
+            let op = scanned.as_mut().map(|scanned| self.store_work(scanned)).transpose()?;
             if !self.spool().waiting().is_empty() {
                 self.commit(|_, _| Ok(()))?;
             }
@@ -150,6 +145,7 @@ impl Workspace {
             report = job.run()?;
             self.follow_generation();
         }
+        let work = scanned.map(|scanned| scanned.work);
         Ok(Synced { remote, report, comparison, work, conflicts: self.count_conflicts()? })
     }
 
@@ -158,35 +154,6 @@ impl Workspace {
             let fields: usize =
                 view.conflicts(CONFLICTS_COUNTED_MAX)?.iter().map(|record| record.conflicts.len()).sum();
             Ok((fields + workspace.merged_cycles(view)?.len()).min(CONFLICTS_COUNTED_MAX))
-        })
-    }
-
-    /// Saves the checkout first, so that the latest snapshot is the work as it is now.
-    fn scan_work(&mut self, request: &SyncRequest) -> Result<Scanned> {
-        if !request.allow.is_empty() {
-            self.environment.require_person("send a file that looks secret")?;
-        }
-        if self.site.is_some() {
-            self.save_snapshot(None, None)?;
-        }
-        let scanned = self.read(|workspace, view| {
-            let lane = workspace.lane(view)?.find(view)?;
-            lane.map_or(Ok(None), |lane| work::scan(view, lane.id, &request.allow))
-        })?;
-        scanned.ok_or_else(|| {
-            codes::NO_CHECKOUT
-                .error("this lane has no snapshot to send")
-                .hint("Run this in a checkout of its branch.")
-        })
-    }
-
-    fn store_work(&mut self, scanned: &Scanned, work: &mut SentWork) -> Result<Option<Op>> {
-        self.commit(|workspace, batch| {
-            let request =
-                leftoff_ledger::Request::new(work::VERB, None, &(), workspace.author(batch.view())?, now())?;
-            let id = batch.request(&request, |tx| scanned.store(tx))?.data;
-            work.snapshot = Some(id);
-            Ok(batch.view().history(Snapshot::NAME, id)?.into_iter().next())
         })
     }
 }

@@ -25,6 +25,7 @@ const STORE_PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Occasion {
     SessionStart,
+    MidTurn,
     TurnEnd,
     Closeout,
 }
@@ -128,28 +129,45 @@ fn note_cycles(ledger: &Ledger, remotes: &Remotes, mut suspects: BTreeSet<Id>) -
 impl Workspace {
     /// Best effort: a failure is a warning, and the packet tells of it until a sync succeeds.
     pub(crate) fn sync_briefly(&mut self, occasion: Occasion) {
-        let mut remotes = Remotes::of(&self.store_dir()).all().unwrap_or_default();
-        remotes.retain(|remote| remote.personal || occasion != Occasion::TurnEnd);
+        let store = Remotes::of(&self.store_dir());
+        let mut remotes = store.all().unwrap_or_default();
+        remotes.retain(|remote| match occasion {
+            Occasion::SessionStart | Occasion::Closeout => true,
+            Occasion::MidTurn => remote.personal && store.pace(remote).allows(now()),
+            Occasion::TurnEnd => remote.personal,
+        });
         if remotes.is_empty() {
             return;
         }
         let only_pull = occasion == Occasion::SessionStart;
         let limit = if only_pull { START_LIMIT } else { PUSH_LIMIT };
-        let end = Instant::now() + limit;
+        let started = Instant::now();
+        let end = started + limit;
         let limits = Limits { chunk_bytes: HURRIED_CHUNK_BYTES, deadline: Some(end - GRACE) };
         // A folder on a dead mount blocks with no way to time out, so each remote gets a thread.
         let start = |remote: Remote| {
             let (sender, receiver) = mpsc::channel();
             let job = Job { limits, only_pull, ..Job::new(self, remote.clone()) };
             std::thread::spawn(move || sender.send(job.run()).is_ok());
-            (remote.name, receiver)
+            (remote, receiver)
         };
-        for (name, receiver) in remotes.into_iter().map(start).collect::<Vec<_>>() {
+        for (remote, receiver) in remotes.into_iter().map(start).collect::<Vec<_>>() {
             let why = match receiver.recv_timeout(end.saturating_duration_since(Instant::now())) {
                 Ok(Ok(report)) => shortfall(&report),
                 Ok(Err(error)) => Some(error.message),
-                Err(_) => Some(format!("it took over {limit:?}")),
+                Err(_) => {
+                    super::git::await_hurried();
+                    // The thread may never get to say so.
+                    let mut state = store.state(&remote);
+                    state.problem = Some(format!("{} did not answer in time", remote.address));
+                    let _ = store.save_state(&remote, &state);
+                    state.problem
+                }
             };
+            if occasion == Occasion::MidTurn {
+                store.pace(&remote).charge(now(), started.elapsed(), why.is_some());
+            }
+            let name = &remote.name;
             self.warnings.extend(why.map(|why| {
                 format!("saved here, but the sync with {name} stopped short: {why}\nFinish it with `leftoff sync {name}`.")
             }));

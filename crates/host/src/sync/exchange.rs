@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use leftoff_ledger::{Id, Ledger, Op, Progress, Result, Scope};
+use leftoff_ledger::{Id, Kind, Ledger, Op, Progress, Result, Scope};
+use leftoff_work::crew::Member;
 use leftoff_work::reconcile::work::is_sent_work;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -34,15 +35,24 @@ pub enum Audience {
 }
 
 impl Audience {
-    pub(super) fn gets(self, op: &Op) -> bool {
-        let is_about_this_store =
-            || op.is_tombstone() || [UNSENT_VERB, "store salvage"].contains(&op.header.verb.as_str());
+    pub fn gets(self, op: &Op) -> bool {
+        let is_about_this_store = || {
+            op.is_tombstone()
+                || [UNSENT_VERB, "store salvage"].contains(&op.header.verb.as_str())
+                || enlists(op)
+        };
         op.header.scope == Scope::Shared || (self == Self::Personal && !is_about_this_store())
     }
 
     pub(super) fn may_bring(self, op: &Op) -> bool {
         self.gets(op) || is_sent_work(op)
     }
+}
+
+/// An agent of a crew belongs to the machine that started it. Without the op that says what it runs, its
+/// record is incomplete, so no other machine can list it, close it or revive it.
+fn enlists(op: &Op) -> bool {
+    op.writes().any(|write| write.change.kind == Member::NAME && write.field.name == "program")
 }
 
 #[derive(Clone, Copy, Debug)]

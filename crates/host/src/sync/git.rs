@@ -2,6 +2,7 @@
 //! private bare repository, so the user's clone and branches are never touched.
 
 use std::path::PathBuf;
+use std::sync::RwLock;
 use std::time::{Duration, Instant};
 
 use leftoff_ledger::redact::redact;
@@ -17,6 +18,14 @@ const OUTGOING: &str = "refs/outgoing";
 const PUSHES_MAX: u32 = 20;
 /// A transfer has no size ceiling, so this only ends one that has stalled for good.
 const PATIENCE: Duration = Duration::from_secs(6 * 3600);
+
+/// Shared by the gits that run under a deadline.
+static HURRIED: RwLock<()> = RwLock::new(());
+
+/// Returns once those have ended, which each does at its deadline. None starts after its deadline.
+pub(super) fn await_hurried() {
+    drop(HURRIED.write());
+}
 
 pub(super) struct GitRemote {
     dir: PathBuf,
@@ -42,14 +51,28 @@ impl GitRemote {
     }
 
     fn run(&self, arguments: &[&str], input: Option<Vec<u8>>) -> Result<Vec<u8>> {
+        let _running = self.deadline.map(|_| HURRIED.read());
         let patience =
             self.deadline.map_or(PATIENCE, |deadline| deadline.saturating_duration_since(Instant::now()));
-        let git = Git { root: self.dir.clone(), stand_in: None, patience };
-        let mut options = vec!["--git-dir=.", "-c", "core.hooksPath=/dev/null"];
-        if self.deadline.is_some() {
-            options.extend(["-c", "credential.interactive=false", "-c", "maintenance.auto=false"]);
+        let late = || {
+            codes::REMOTE_UNREACHABLE
+                .error(format!("{} did not answer in time", self.url))
+                .hint("Run `leftoff sync`.")
+        };
+        if patience.is_zero() {
+            return Err(late());
         }
-        git.start(options.iter().chain(arguments), input)?.finish().map_err(|error| {
+        let git = Git { root: self.dir.clone(), stand_in: None, patience };
+        let options = ["--git-dir=.", "-c", "core.hooksPath=/dev/null"];
+        let unattended = ["-c", "credential.interactive=false", "-c", "maintenance.auto=false"];
+        let job = match self.deadline {
+            Some(_) => git.start_unattended(options.iter().chain(&unattended).chain(arguments), input),
+            None => git.start(options.iter().chain(arguments), input),
+        };
+        job?.finish().map_err(|error| {
+            if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return late();
+            }
             let why = error.message.split_once(" failed: ").map_or(error.message.as_str(), |(_, why)| why);
             let why = why.split("\n\n").next().unwrap_or_default().replace('\n', " ");
             codes::REMOTE_UNREACHABLE

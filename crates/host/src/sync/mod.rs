@@ -10,6 +10,7 @@ mod exchange;
 mod folder;
 mod git;
 mod merge;
+mod pace;
 mod places;
 mod pull;
 mod push;
@@ -17,6 +18,7 @@ mod remote;
 mod source;
 mod standing;
 mod state;
+mod work;
 
 pub use actions::{Added, SyncRequest, Synced, clone};
 pub(crate) use automatic::Occasion;

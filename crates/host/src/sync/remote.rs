@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::Folder;
 use super::git::{GitRemote, REF};
+use super::pace::Pace;
 use super::{Audience, State, Transport};
 use crate::{codes, replace_file};
 
@@ -95,7 +96,7 @@ impl Remote {
         let sent = if self.personal {
             format!(
                 "It gets everything: {shared}; and your prompts, messages, command lines, output and snapshots of \
-                 uncommitted files, including any that hold secrets. These go at the end of each turn."
+                 uncommitted files, including any that hold secrets. These go during each turn and at its end."
             )
         } else {
             format!(
@@ -188,6 +189,10 @@ impl Remotes {
     pub fn adopt_repository(&self, remote: &Remote, from: &Path) -> Result<()> {
         let to = self.0.join(&remote.name).join(REPOSITORY);
         std::fs::rename(from.join(REPOSITORY), &to).in_store("create", &to)
+    }
+
+    pub fn pace(&self, remote: &Remote) -> Pace {
+        Pace(self.0.join(&remote.name).join("pace"))
     }
 
     pub fn state(&self, remote: &Remote) -> State {

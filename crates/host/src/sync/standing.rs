@@ -32,7 +32,7 @@ impl Workspace {
     }
 
     /// The cycles that syncs have found, and that still stand.
-    pub(super) fn merged_cycles(&self, view: &View<'_>) -> Result<Vec<Cycle>> {
+    pub(crate) fn merged_cycles(&self, view: &View<'_>) -> Result<Vec<Cycle>> {
         reconcile::cycles_from(view, &noted_suspects(&Remotes::of(&self.store_dir())))
     }
 
@@ -56,10 +56,13 @@ impl Workspace {
                 .as_ref()
                 .map(|account| account.started_at.unwrap_or(account.at))
                 .unwrap_or_default();
-            standing.work_elsewhere = present
-                .map(|here| reconcile::work::elsewhere(view, lane.id, since, here))
-                .transpose()?
-                .flatten();
+            let has_commit = |tip: &str| self.site.as_ref().is_some_and(|site| site.git.has_commit(tip));
+            let work =
+                present.map(|here| reconcile::work::elsewhere(view, (lane.id, since), here, has_commit));
+            if let Some(work) = work.transpose()?.flatten() {
+                (standing.work_elsewhere, standing.commits_elsewhere) =
+                    (Some(work.snapshot), work.has_commits);
+            }
         }
         let shown = |cycle: Cycle| Conflicted {
             id: cycle.id(),

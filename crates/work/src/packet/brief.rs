@@ -45,6 +45,7 @@ impl Packet {
                 format!("Outcome unknown: {}{}", writer.unknown(call), and_more(self.unknown.len()))
             }),
             writer.gaps().into_iter().next(),
+            self.sync.as_ref().and_then(|sync| sync.warning()),
             writer
                 .peers()
                 .first()

@@ -14,8 +14,10 @@ pub struct SyncStanding {
     pub remotes: Vec<RemoteView>,
     /// Closeouts on this lane of which none has seen another. Empty unless there are several.
     pub fork: Vec<Record<Checkpoint>>,
-    /// A snapshot of this lane from another checkout, whose uncommitted work is not in this one.
+    /// A snapshot of this lane from another checkout, whose work is not in this one.
     pub work_elsewhere: Option<Id>,
+    /// It brings commits that this checkout lacks.
+    pub commits_elsewhere: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -34,14 +36,19 @@ impl SyncStanding {
         !self.fork.is_empty() || self.work_elsewhere.is_some()
     }
 
+    /// For a session that gets only a few lines.
+    pub fn warning(&self) -> Option<String> {
+        let (name, why) =
+            self.remotes.iter().find_map(|remote| Some((&remote.name, remote.problem.as_ref()?)))?;
+        Some(format!("> Newer work may be on {name} (`leftoff sync`): {}", line(why, 200)))
+    }
+
     /// The packet's items, most urgent first.
     pub fn lines(&self, when: impl Fn(Time) -> String, text_bytes: usize) -> Vec<String> {
         let mut lines = Vec::new();
         lines.extend(self.work_elsewhere.map(|id| {
-            format!(
-                "- Uncommitted work from another checkout is not in this one: `leftoff snapshot restore {}`",
-                id.short()
-            )
+            let command = super::work::restore_command(id, self.commits_elsewhere);
+            format!("- Work from another checkout is not in this one: `{command}`")
         }));
         if !self.fork.is_empty() {
             let ends = self.fork.iter().map(|end| {

@@ -1,11 +1,11 @@
-//! Uncommitted work that is sent by hand: a copy of a snapshot, without its secrets or its commands.
+//! Work that is sent by hand: a copy of a snapshot, with its unpushed commits, and without its secrets or commands.
 
 use leftoff_ledger::redact::redact;
 use leftoff_ledger::{BlobId, Id, Key, Kind, NewBlobs, Op, Record, Result, Scope, Time, Tx, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::snapshot::{Entry, Present, Snapshot, Tree};
+use crate::snapshot::{Checkout, Commits, Entry, Present, Snapshot, Tree};
 
 /// Marks the only local ops that a remote which is not personal may bring.
 pub const VERB: &str = "sync --with-work";
@@ -20,13 +20,27 @@ pub struct SentWork {
     pub files: Vec<String>,
     /// Files that stay here, because their names or their content look like credentials.
     pub withheld: Vec<String>,
+    /// How many commits are unpushed.
+    pub commits: usize,
+    /// Why they stay here, if they do.
+    pub commits_withheld: Option<String>,
 }
 
-/// A snapshot that has passed the secret scan.
+/// A tree that has passed the secret scan.
 pub struct Scanned {
-    original: Record<Snapshot>,
+    /// The snapshot that holds it. A dry run may have none.
+    original: Option<Record<Snapshot>>,
     tree: Tree,
+    /// The unpushed commits, once they have passed it too.
+    pub bundle: Option<Vec<u8>>,
     pub work: SentWork,
+}
+
+/// Work that another checkout has, and this one lacks.
+#[derive(Clone, Copy, Debug)]
+pub struct Elsewhere {
+    pub snapshot: Id,
+    pub has_commits: bool,
 }
 
 pub fn is_sent_work(op: &Op) -> bool {
@@ -50,45 +64,68 @@ fn blobs(entry: &Entry) -> impl Iterator<Item = BlobId> {
         .chain(entry.staged.as_ref().and_then(|staged| staged.blob))
 }
 
-/// The lane's latest snapshot, if it has one. `allowed` are paths to send whatever they look like.
-pub fn scan(view: &View<'_>, lane: Id, allowed: &[String]) -> Result<Option<Scanned>> {
+pub fn restore_command(snapshot: Id, with_commits: bool) -> String {
+    format!("leftoff snapshot restore {}{}", snapshot.short(), if with_commits { " --commits" } else { "" })
+}
+
+pub fn holds_secret(content: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(content);
+    redact(&text) != text
+}
+
+/// The lane's latest snapshot that is not a copy.
+pub fn latest(view: &View<'_>, lane: Id) -> Result<Option<Record<Snapshot>>> {
     let own = |snapshot: Record<Snapshot>| {
         Ok((snapshot.lane_id == lane && snapshot.reason != REASON).then_some(snapshot))
     };
-    let Some(original) = view.pick(newest_first(), 1, own)?.pop() else { return Ok(None) };
-    let (mut tree, mut work) = (original.tree(view)?, SentWork::default());
-    for entry in std::mem::take(&mut tree.entries) {
-        let mut is_secret = entry.saved().is_some_and(|saved| saved.secret);
-        for blob in blobs(&entry) {
-            let content = view.blob(blob)?;
-            let text = String::from_utf8_lossy(&content);
-            is_secret |= redact(&text) != text;
-        }
-        if is_secret && !allowed.contains(&entry.name()) {
-            work.withheld.push(entry.name());
-        } else if entry.is_dirty() || entry.unpushed {
-            work.files.push(entry.name());
-            tree.entries.push(Entry { stat: None, maker: None, pinned: false, ..entry });
-        }
-    }
-    Ok(Some(Scanned { original, tree, work }))
+    Ok(view.pick(newest_first(), 1, own)?.pop())
 }
 
 impl Scanned {
+    /// `allowed` are paths to send whatever they look like.
+    pub fn of(
+        original: Option<Record<Snapshot>>,
+        mut tree: Tree,
+        allowed: &[String],
+        content: impl Fn(&Entry, BlobId) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
+        let mut work = SentWork::default();
+        for entry in std::mem::take(&mut tree.entries) {
+            let mut is_secret = entry.saved().is_some_and(|saved| saved.secret);
+            for blob in blobs(&entry) {
+                is_secret |= holds_secret(&content(&entry, blob)?);
+            }
+            if is_secret && !allowed.contains(&entry.name()) {
+                work.withheld.push(entry.name());
+            } else if entry.is_dirty() || entry.unpushed {
+                work.files.push(entry.name());
+                tree.entries.push(Entry { stat: None, maker: None, pinned: false, ..entry });
+            }
+        }
+        Ok(Self { original, tree, bundle: None, work })
+    }
+
+    pub fn checkout(&self) -> &Checkout {
+        &self.tree.checkout
+    }
+
     /// Stores the copy in one op that names all of its files. The same work gives the same copy.
-    pub fn store(&self, tx: &mut Tx<'_>) -> Result<Id> {
+    pub fn store(&self, tx: &mut Tx<'_>) -> Result<Option<Id>> {
+        let Some(original) = &self.original else { return Ok(None) };
         let mut files = NewBlobs::default();
         let manifest = files.add(tx, &postcard::to_stdvec(&self.tree.entries)?)?;
-        let id = self.original.id.child(&manifest.to_string());
+        let count = if self.bundle.is_some() { self.work.commits } else { 0 };
+        let id = original.id.child(&format!("{manifest} {count}"));
         if tx.get::<Snapshot>(id)?.is_some() {
-            return Ok(id);
+            return Ok(Some(id));
         }
         for blob in self.tree.entries.iter().flat_map(blobs) {
             files.add(tx, &tx.blob(blob)?)?;
         }
+        let bundle = self.bundle.as_ref().map(|bundle| files.add(tx, bundle)).transpose()?;
         tx.attach(Scope::Local, files);
         let copy = Snapshot {
-            worktree: stand_in(self.original.worktree),
+            worktree: stand_in(original.worktree),
             at: tx.now(),
             reason: REASON.to_owned(),
             before: None,
@@ -96,21 +133,32 @@ impl Scanned {
             manifest,
             digest: self.tree.digest(),
             changed: self.tree.entries.iter().filter(|entry| entry.is_dirty()).count(),
-            ..self.original.value.clone()
+            commits: bundle.map(|bundle| Commits { count, bundle }),
+            ..original.value.clone()
         };
-        tx.put(id, &copy).map(|()| id)
+        tx.put(id, &copy).map(|()| Some(id))
     }
 }
 
 /// Another checkout's latest snapshot of the lane, if it is from `since` on and holds what this one lacks.
-pub fn elsewhere(view: &View<'_>, lane: Id, since: Time, here: &Present) -> Result<Option<Id>> {
+pub fn elsewhere(
+    view: &View<'_>,
+    (lane, since): (Id, Time),
+    here: &Present,
+    has_commit: impl Fn(&str) -> bool,
+) -> Result<Option<Elsewhere>> {
     let ours = [here.worktree, stand_in(here.worktree)];
     let recent = view.list::<Snapshot>(newest_first().since(since), RECENT_MAX)?;
     let theirs =
         recent.iter().find(|snapshot| snapshot.lane_id == lane && !ours.contains(&snapshot.worktree));
     let Some(theirs) = theirs else { return Ok(None) };
     // Once the work has been here, later edits to it are no reason to restore it again.
-    let was_here = theirs.digest == here.tree.digest()
-        || recent.iter().any(|own| own.worktree == here.worktree && own.digest == theirs.digest);
-    Ok((theirs.changed > 0 && !was_here).then_some(theirs.id))
+    let own = || recent.iter().filter(|own| own.worktree == here.worktree);
+    let was_restored = own().any(|own| own.reason.contains(&restore_command(theirs.id, false)));
+    let was_here = theirs.digest == here.tree.digest() || own().any(|own| own.digest == theirs.digest);
+    let is_unpushed = theirs.commits.is_some() || theirs.checkout.pushed.is_some();
+    let lacks_commits = is_unpushed && theirs.checkout.commit.as_deref().is_some_and(|tip| !has_commit(tip));
+    let is_lacking = !was_restored && (lacks_commits || (theirs.changed > 0 && !was_here));
+    Ok(is_lacking
+        .then(|| Elsewhere { snapshot: theirs.id, has_commits: lacks_commits && theirs.commits.is_some() }))
 }

@@ -39,6 +39,17 @@ pub struct Snapshot {
     pub digest: Id,
     /// How many files differ from the base commit.
     pub changed: usize,
+    /// Only a copy that `sync --with-work` made has them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Commits>,
+}
+
+/// The commits up to a snapshot's base that no git remote held.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Commits {
+    pub count: usize,
+    /// A git bundle.
+    pub bundle: BlobId,
 }
 
 impl Kind for Snapshot {

@@ -186,6 +186,7 @@ pub fn store(tx: &mut Tx<'_>, lane_id: Id, capture: Capture) -> Result<Taken> {
         digest: tree.digest(),
         changed: tree.entries.iter().filter(|entry| entry.is_dirty()).count(),
         checkout: tree.checkout,
+        commits: None,
     };
     Ok(Taken { snapshot: tx.create(&snapshot)?.id, is_new: true, losses })
 }

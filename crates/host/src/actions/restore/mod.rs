@@ -1,5 +1,6 @@
 //! Putting a snapshot's files back, in the checkout or in another folder.
 
+mod commits;
 mod merge;
 mod plan;
 mod target;
@@ -36,6 +37,9 @@ pub struct Restore {
     pub merge: bool,
     /// The snapshot is one that a restore took. Take back exactly what that restore did.
     pub undo: bool,
+    /// First bring back the unpushed commits that were sent with it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub commits: bool,
 }
 
 fn lossy_paths<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
@@ -74,6 +78,9 @@ pub struct Restored {
     pub pushed: Option<String>,
     /// The command that puts back what this one replaced.
     pub undo: Option<String>,
+    /// Where its unpushed commits are now, if they were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commits: Option<String>,
 }
 
 impl Workspace {
@@ -105,6 +112,7 @@ impl Workspace {
             return Ok(answer);
         }
 
+        let commits = restore.commits.then(|| self.restore_commits(&restore.id)).transpose()?;
         let Plan { changes, ignored, mut report } = self.read(|workspace, view| {
             plan::make(
                 view,
@@ -115,6 +123,7 @@ impl Workspace {
                 into.as_deref(),
             )
         })?;
+        report.commits = commits;
         let root = PathBuf::from(&report.dir);
         let touched: Vec<BString> = changes.iter().map(|change| change.path.clone()).collect();
         let in_place = into.is_none() && !changes.is_empty();
