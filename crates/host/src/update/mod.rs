@@ -167,7 +167,7 @@ fn upgrade_command(binary: &Path) -> Option<&'static str> {
         std::fs::read_to_string(prefix.join(".crates.toml")).is_ok_and(|list| list.contains("\"leftoff "));
     let by_path = MANAGED.iter().find(|(part, _)| path.contains(part)).map(|(_, command)| *command);
     by_path
-        .or(by_cargo.then_some("cargo install leftoff"))
+        .or(by_cargo.then_some("repeat your `cargo install` with the newer source"))
         .or(prefix.join("conda-meta").is_dir().then_some("conda update leftoff"))
         .or((prefix == Path::new("/usr")).then_some("use your system's package manager"))
 }

@@ -1,22 +1,22 @@
 //! Fetching a release as cargo-dist lays it out: `leftoff-TARGET.tar.xz`, and its `.sha256` beside it.
-//!
-//! As with cargo-dist's own installer, `curl` and `tar` do the work. They honour the machine's proxies and
-//! certificates, and keep a TLS stack out of a binary that starts on every tool call.
 
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use leftoff_ledger::{IoContext, Result};
+use leftoff_ledger::{Error, IoContext, Result};
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::text;
 
 use super::target;
 use crate::repair::archive::sha256;
-use crate::{codes, read_text};
+use crate::{codes, http, read_text};
 
 const ARCHIVE_BYTES_MAX: u64 = 256 << 20;
+const ANSWER_PATIENCE: Duration = Duration::from_secs(30);
+const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(15 * 60);
 const LOOPBACK: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 
 pub(super) fn run(command: &mut Command, what: &str) -> Result<String> {
@@ -30,9 +30,13 @@ pub(super) fn run(command: &mut Command, what: &str) -> Result<String> {
         }
         Err(error) => format!("{program}: {error}"),
     };
-    Err(codes::BAD_RELEASE
+    Err(failed(what, &why))
+}
+
+fn failed(what: &str, why: &str) -> Error {
+    codes::BAD_RELEASE
         .error(format!("cannot {what}: {why}"))
-        .hint("Nothing was changed. Check the release's address and files."))
+        .hint("Nothing was changed. Check the release's address and files.")
 }
 
 fn fetch(from: &str, name: &str, scratch: &Path) -> Result<PathBuf> {
@@ -48,11 +52,27 @@ fn fetch(from: &str, name: &str, scratch: &Path) -> Result<PathBuf> {
             .hint("Give an https address, or download the files and give their folder."));
     }
     let (url, file) = (format!("{}/{name}", from.trim_end_matches('/')), scratch.join(name));
-    let mut curl = Command::new("curl");
-    curl.args(["--fail", "--silent", "--show-error", "--location", "--globoff", "--proto-redir", "=https"]);
-    curl.args(["--connect-timeout", "20", "--speed-time", "30", "--speed-limit", "1000"]);
-    curl.args(["--max-filesize", &ARCHIVE_BYTES_MAX.to_string(), "--url", &url, "--output"]).arg(&file);
-    run(&mut curl, &format!("fetch {name}")).map(|_| file)
+    // No redirect may lead to an address that would be refused above.
+    let config = match scheme {
+        "https" => http::config().https_only(true),
+        _ => http::plain_config().proxy(None).max_redirects(0),
+    };
+    let config = config
+        .timeout_connect(Some(ANSWER_PATIENCE))
+        .timeout_recv_response(Some(ANSWER_PATIENCE))
+        .timeout_recv_body(Some(DOWNLOAD_PATIENCE));
+    let failed = |why: &dyn std::fmt::Display| failed(&format!("fetch {name}"), &why.to_string());
+    let response = config.build().new_agent().get(&url).call().map_err(|error| failed(&error))?;
+    if !response.status().is_success() {
+        return Err(failed(&response.status()));
+    }
+    if response.body().content_length().is_some_and(|bytes| bytes > ARCHIVE_BYTES_MAX) {
+        return Err(failed(&format!("it is over {} MiB", ARCHIVE_BYTES_MAX >> 20)));
+    }
+    let mut body = response.into_body().into_with_config().limit(ARCHIVE_BYTES_MAX).reader();
+    std::io::copy(&mut body, &mut File::create(&file).on_file("write", &file)?)
+        .map_err(|error| failed(&error))?;
+    Ok(file)
 }
 
 /// Checks the archive's SHA-256, and returns its binary, unpacked into `scratch`.
