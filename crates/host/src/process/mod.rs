@@ -1,8 +1,12 @@
 //! Processes on this machine: who they are, and whether they still run.
 
+#[cfg(all(test, target_os = "linux"))]
+mod portable;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod system;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 
 use std::path::Path;
 use std::sync::LazyLock;
