@@ -118,3 +118,22 @@ fn deleting_a_project_previews_and_then_leaves_nothing_of_it() {
     assert!(place.items("history").is_empty());
     assert_eq!(place.read("src/b.txt"), "edited\n");
 }
+
+#[test]
+fn an_attachment_that_was_purged_or_lost_does_not_stop_an_export() {
+    let place = lived_in();
+    let node = place.id("add goal Leaky");
+    place.write("../notes.txt", "it is correct-horse-battery").write("../leaked", "correct-horse-battery");
+    place.ok(&format!("attach {node} ../notes.txt"));
+    place.ok("store purge --from ../leaked --yes");
+    super::in_store(&place).sh("rm blobs/*");
+    let exported = place.run("export -o ../export");
+    assert_eq!(exported.code, 0, "{exported:#?}");
+    ["notes.txt", "large.bin"].iter().for_each(|name| assert_has(&exported.stderr, name));
+
+    let other = Place::repo();
+    let report = other.json(&format!("import {}", place.home().join("export").display()));
+    assert_eq!((&report["nodes"], &report["records"]["attachment"]["added"]), (&2.into(), &1.into()));
+    assert_eq!(report["warnings"].as_array().unwrap().len(), 2);
+    other.ok("doctor --deep");
+}

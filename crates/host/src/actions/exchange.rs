@@ -49,7 +49,12 @@ impl Workspace {
 
     /// Returns how many records were written.
     pub fn export(&mut self, output: &mut dyn std::io::Write) -> Result<usize> {
-        self.read(|workspace, view| native::export(view, workspace.project.id, now(), output))
+        let exported =
+            self.read(|workspace, view| native::export(view, workspace.project.id, now(), output))?;
+        let warning =
+            |name| format!("the bytes of attachment {name} were purged or lost, so the export lacks them");
+        self.warnings.extend(exported.gone.iter().map(warning));
+        Ok(exported.records)
     }
 
     /// The file appears whole or not at all, and only an earlier export is replaced.

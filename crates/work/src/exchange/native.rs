@@ -3,7 +3,9 @@
 use std::io::Write;
 
 use data_encoding::BASE64;
-use leftoff_ledger::{BlobId, Conflict, Id, Kind, Merged, NewBlobs, Record, Result, Scope, Time, Tx, View};
+use leftoff_ledger::{
+    BlobId, Conflict, Id, Kind, Merged, NewBlobs, Record, Result, Scope, Time, Tx, View, codes,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -42,6 +44,9 @@ struct Line<T> {
     /// An attachment's bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     base64: Option<String>,
+    /// An attachment whose bytes were purged or lost.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    gone: bool,
 }
 
 /// The newest version of a file that was imported here. An older one only adds what is missing.
@@ -65,11 +70,18 @@ impl Source {
     }
 }
 
+#[derive(Default)]
+pub struct Exported {
+    pub records: usize,
+    /// The names of attachments that are listed without their bytes.
+    pub gone: Vec<String>,
+}
+
 /// What export and import do with one kind.
 struct Handler {
     name: &'static str,
     count: fn(&View<'_>) -> Result<usize>,
-    write: fn(&View<'_>, &mut dyn Write) -> Result<()>,
+    write: fn(&View<'_>, &mut dyn Write, &mut Exported) -> Result<()>,
     merge: fn(&mut Tx<'_>, usize, &Line<Value>, bool) -> Result<Merged>,
 }
 
@@ -99,9 +111,7 @@ const HANDLERS: &[Handler] = &[
 fn write_line(output: &mut dyn Write, line: &impl Serialize) -> Result<()> {
     let mut json = serde_json::to_vec(line)?;
     json.push(b'\n');
-    output
-        .write_all(&json)
-        .map_err(|error| leftoff_ledger::codes::IO.error(format!("cannot write the export: {error}")))
+    output.write_all(&json).map_err(|error| codes::IO.error(format!("cannot write the export: {error}")))
 }
 
 fn count<T: Kind>(view: &View<'_>) -> Result<usize> {
@@ -113,17 +123,25 @@ fn count<T: Kind>(view: &View<'_>) -> Result<usize> {
     Ok(count)
 }
 
-fn write<T: Kind>(view: &View<'_>, output: &mut dyn Write) -> Result<()> {
+fn write<T: Kind>(view: &View<'_>, output: &mut dyn Write, exported: &mut Exported) -> Result<()> {
     view.each(|record: Record<T>, removed| {
         let attachment = if T::NAME == Attachment::NAME {
             view.get_even_if_removed::<Attachment>(record.id)?
         } else {
             None
         };
-        let base64 = attachment
-            .map(|attachment| view.blob(attachment.blob))
-            .transpose()?
-            .map(|content| BASE64.encode(&content));
+        let (base64, gone) = match attachment.map(|attachment| (view.blob(attachment.blob), attachment)) {
+            None => (None, false),
+            Some((Ok(content), _)) => (Some(BASE64.encode(&content)), false),
+            // Nothing may ever bring them back, and that must not keep the rest from being exported.
+            Some((Err(error), attachment))
+                if [codes::PURGED, codes::STORE_DAMAGED].iter().any(|code| error.code == *code) =>
+            {
+                exported.gone.push(attachment.value.name);
+                (None, true)
+            }
+            Some((Err(error), _)) => return Err(error),
+        };
         write_line(
             output,
             &Line {
@@ -133,17 +151,19 @@ fn write<T: Kind>(view: &View<'_>, output: &mut dyn Write) -> Result<()> {
                 fields: record.value,
                 conflicts: record.conflicts,
                 base64,
+                gone,
             },
         )
     })
 }
 
-/// Writes every shared record, and returns how many. Traces and snapshots are never exported.
-pub fn export(view: &View<'_>, project: Id, now: Time, output: &mut dyn Write) -> Result<usize> {
+/// Writes every shared record. Traces and snapshots are never exported.
+pub fn export(view: &View<'_>, project: Id, now: Time, output: &mut dyn Write) -> Result<Exported> {
     let records = HANDLERS.iter().map(|handler| (handler.count)(view)).sum::<Result<usize>>()?;
     write_line(output, &Header { leftoff_export: VERSION, project, at: now, records })?;
-    HANDLERS.iter().try_for_each(|handler| (handler.write)(view, output))?;
-    Ok(records)
+    let mut exported = Exported { records, gone: Vec::new() };
+    HANDLERS.iter().try_for_each(|handler| (handler.write)(view, output, &mut exported))?;
+    Ok(exported)
 }
 
 pub struct Export {
@@ -174,6 +194,7 @@ pub(super) fn parse(header: Value, values: impl Iterator<Item = Result<(usize, V
             .map_err(|error| malformed(number, error))?;
         let named = content.as_ref().map(|content| BlobId::of(content).to_string());
         if line.record == Attachment::NAME
+            && !line.gone
             && (named.is_none() || named.as_deref() != line.fields["blob"].as_str())
         {
             return Err(malformed(number, "the attachment's bytes are missing or altered"));
@@ -217,6 +238,11 @@ impl Export {
             let Some(handler) = HANDLERS.iter().find(|handler| handler.name == line.record) else {
                 return Err(malformed(*number, format!("this leftoff does not know a {:?}", line.record)));
             };
+            if line.gone {
+                report
+                    .warn(format!("the attachment on line {number} came without its bytes, and is left out"));
+                continue;
+            }
             if content.is_some() && tx.get_even_if_removed::<Attachment>(line.id)?.is_none() {
                 blobs.take().into_iter().for_each(|blobs| tx.attach(Scope::Shared, blobs));
             }
