@@ -76,17 +76,20 @@ fn describe_disk(usage: &Usage) -> String {
             table.row().text(size(*bytes)).styled(heading, DIM).text(name);
         }
     };
+    let named = |sizes: &BTreeMap<std::path::PathBuf, u64>| -> BTreeMap<String, u64> {
+        sizes.iter().map(|(path, bytes)| (path.display().to_string(), *bytes)).collect()
+    };
     for project in &usage.projects {
         table.row().styled(size(project.bytes), BOLD).styled("project", DIM).styled(&project.name, BOLD);
         list(&mut table, "kind", &project.by_kind);
         list(&mut table, "worktree", &project.by_worktree);
+        list(&mut table, "folder", &named(&project.folders));
     }
-    let leftovers = usage.leftovers.iter().map(|(path, bytes)| (path.display().to_string(), *bytes));
-    list(&mut table, "leftover", &leftovers.collect());
+    list(&mut table, "leftover", &named(&usage.leftovers));
     let advice = match usage.leftovers.len() {
         0 => String::new(),
         count => format!(
-            "{}. `leftoff store prune` deletes those inside a project.\n",
+            "{}. `leftoff store prune` deletes those inside a project. The others may hold work, so look first.\n",
             text::count(count, "leftover")
         ),
     };

@@ -60,11 +60,18 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                 format!("This would erase {what}, with its history and every snapshot of uncommitted work.");
             let open = preview.open_items.iter().map(|item| format!("  Still open: {item}"));
             let backup = format!("To keep a copy: {}", context.reader()?.command("store backup FILE"));
-            let words = inert_lines([heading].into_iter().chain(open).chain([backup]));
+            let kept = preview.kept_folders.iter().map(|folder| {
+                format!(
+                    "  Not deleted, since it may hold work: {}",
+                    text::shell_word(&folder.to_string_lossy())
+                )
+            });
+            let words = inert_lines([heading].into_iter().chain(open).chain(kept.clone()).chain([backup]));
             confirm_erasing(context, "delete a project", &preview, &words)?;
             context.reader()?.delete_project()?;
             context.output.data(&preview, |_| {
-                inert_lines([format!("Erased {what}. The next write in its folder starts a new one.")])
+                let erased = format!("Erased {what}. The next write in its folder starts a new one.");
+                inert_lines([erased].into_iter().chain(kept.clone()))
             })
         }
         Command::Rename { mut names, guard } => {

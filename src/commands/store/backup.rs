@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use leftoff_host::Environment;
-use leftoff_host::repair::{self, Contents};
+use leftoff_host::repair::{self, Contents, RestoredRemote};
 use leftoff_ledger::Result;
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::text::count;
@@ -85,10 +85,10 @@ pub fn verify(Verify { file }: Verify, context: &mut Context) -> Result<()> {
 }
 
 pub fn restore(Restore { file, rehearse }: Restore, context: &mut Context) -> Result<()> {
-    let (home, file) = (Environment::read()?.home, context.target().dir()?.join(file));
+    let (environment, file) = (Environment::read()?, context.target().dir()?.join(file));
     let restored = showing(|progress| match rehearse {
-        true => repair::rehearse(&file, progress),
-        false => repair::restore(&home, &file, context.global.project.as_deref(), progress),
+        true => repair::rehearse(&environment, &file, progress),
+        false => repair::restore(&environment, &file, context.global.project.as_deref(), progress),
     })?;
     context.output.data(&restored, |restored| {
         let heading = if rehearse {
@@ -96,13 +96,10 @@ pub fn restore(Restore { file, rehearse }: Restore, context: &mut Context) -> Re
         } else {
             "Restored."
         };
-        let projects = restored.projects.iter().map(|project| {
-            format!(
-                "  {}: {} added, {} in all",
-                project.name,
-                count(project.added_ops as usize, "op"),
-                project.ops
-            )
+        let projects = restored.projects.iter().flat_map(|project| {
+            let added = count(project.added_ops as usize, "op");
+            let line = format!("  {}: {added} added, {} in all", project.name, project.ops);
+            [line].into_iter().chain(project.remotes.iter().map(describe_remote))
         });
         let settings = restored.settings.iter().map(|name| format!("  settings: {name}"));
         inert_lines([heading.to_owned()].into_iter().chain(projects).chain(settings))
@@ -114,4 +111,12 @@ pub fn restore(Restore { file, rehearse }: Restore, context: &mut Context) -> Re
         ));
     }
     Ok(())
+}
+
+fn describe_remote(RestoredRemote { remote, command }: &RestoredRemote) -> String {
+    let gets = if remote.personal { "everything, prompts and files too" } else { "the shared records" };
+    match command {
+        Some(command) => format!("    remote {} was not added. If you want it: {command}", remote.name),
+        None => format!("    remote {}, at {}, gets {gets}", remote.name, remote.address),
+    }
 }

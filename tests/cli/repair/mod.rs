@@ -1,6 +1,7 @@
 //! Doctor, damage, crashes, backups, erasing and updates.
 
 mod backup;
+mod belongings;
 mod crashes;
 mod damage;
 mod doctor;

@@ -106,7 +106,7 @@ impl Workspace {
         Ok(there)
     }
 
-    fn worktrees_dir(&self) -> PathBuf {
+    pub(crate) fn worktrees_dir(&self) -> PathBuf {
         let home = &self.environment.home;
         home.canonicalize().unwrap_or(home.clone()).join("worktrees").join(self.project.id.short())
     }

@@ -1,20 +1,21 @@
 //! What takes up the space.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use leftoff_ledger::{Access, Record, Result, View};
 use leftoff_work::snapshot::{Snapshot, Worktree};
 use serde::Serialize;
 
-use crate::Workspace;
-use crate::repair::bytes_under;
+use crate::repair::{self, bytes_under};
+use crate::{Environment, Target, Workspace};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Usage {
     pub bytes: u64,
     pub projects: Vec<ProjectUsage>,
-    /// What no store uses, with its size: old generations, half-done work and copies.
+    /// What no store uses, with its size: old generations, half-done work, copies, and the folders
+    /// of deleted projects.
     pub leftovers: BTreeMap<PathBuf, u64>,
 }
 
@@ -26,6 +27,8 @@ pub struct ProjectUsage {
     pub by_kind: BTreeMap<String, u64>,
     /// The distinct file contents in each checkout's snapshots, before compression.
     pub by_worktree: BTreeMap<String, u64>,
+    /// Its flows' folders and its crew's worktrees, which `bytes` includes.
+    pub folders: BTreeMap<PathBuf, u64>,
 }
 
 pub fn size(bytes: u64) -> String {
@@ -37,7 +40,7 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
-fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub(crate) fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
@@ -46,17 +49,21 @@ fn name(path: &Path) -> String {
 }
 
 impl Usage {
-    pub(super) fn of(home: &Path, workspaces: &[Workspace]) -> Self {
+    pub(super) fn of(environment: &Environment, workspaces: &[Workspace]) -> Self {
+        let home = &environment.home;
         let is_foreign = |dir: &PathBuf| name(dir).parse::<leftoff_ledger::Id>().is_err();
         let mut leftovers: Vec<_> = children(&home.join("projects")).filter(is_foreign).collect();
         // Another home: the default one where LEFTOFF_HOME is set, or a copy beside this one.
         let beside = children(home.parent().unwrap_or(home)).filter(|dir| name(dir).starts_with(&name(home)));
         let homes = beside.chain(dirs::data_dir().map(|dir| dir.join("leftoff")));
         leftovers.extend(homes.filter(|dir| dir != home && dir.join("projects").is_dir()));
+        leftovers.extend(ownerless_folders(environment));
         let mut projects = Vec::new();
         for workspace in workspaces.iter().filter(|workspace| workspace.exists()) {
             let (dir, name) = (workspace.store_dir(), workspace.project.name.clone());
-            let mut usage = ProjectUsage { name, bytes: bytes_under(&dir), ..Default::default() };
+            let folders = sized(workspace.work_folders());
+            let bytes = bytes_under(&dir) + folders.values().sum::<u64>();
+            let mut usage = ProjectUsage { name, bytes, folders, ..Default::default() };
             // The store's own row says why, if it cannot be read.
             let _ = workspace.own_ledger(Access::Read).and_then(|ledger| {
                 leftovers.extend(ledger.leftovers()?);
@@ -67,9 +74,29 @@ impl Usage {
             projects.push(usage);
         }
         projects.sort_by_key(|project| std::cmp::Reverse(project.bytes));
-        let leftovers = leftovers.into_iter().map(|path| (path.clone(), bytes_under(&path))).collect();
-        Self { bytes: bytes_under(home), projects, leftovers }
+        Self { bytes: bytes_under(home), projects, leftovers: sized(leftovers) }
     }
+}
+
+fn sized(paths: impl IntoIterator<Item = PathBuf>) -> BTreeMap<PathBuf, u64> {
+    paths.into_iter().map(|path| (path.clone(), bytes_under(&path))).collect()
+}
+
+/// The flows' folders and the worktrees that no project here has.
+fn ownerless_folders(environment: &Environment) -> impl Iterator<Item = PathBuf> + use<> {
+    let home = &environment.home;
+    let worktrees = children(&home.canonicalize().unwrap_or(home.clone()).join("worktrees"));
+    let mut worktrees: BTreeSet<_> = worktrees.flat_map(|project| children(&project)).collect();
+    let mut flows: BTreeSet<_> = children(&home.join("flows")).collect();
+    for workspace in repair::workspaces(environment, &Target::default(), true).unwrap_or_default() {
+        workspace.crew_folders().iter().for_each(|folder| _ = worktrees.remove(folder));
+        match workspace.flow_folders() {
+            Ok(folders) => folders.iter().for_each(|folder| _ = flows.remove(folder)),
+            // Any of them may be this project's.
+            Err(_) => flows.clear(),
+        }
+    }
+    worktrees.into_iter().chain(flows)
 }
 
 fn by_worktree(view: &View<'_>) -> Result<BTreeMap<String, u64>> {

@@ -7,6 +7,7 @@ mod store;
 
 use std::collections::BTreeMap;
 
+pub(crate) use disk::children;
 pub use disk::{ProjectUsage, Usage, size};
 use leftoff_ledger::{Progress, Result};
 use serde::Serialize;
@@ -105,6 +106,6 @@ pub fn examine(
         }
     }
     items.extend(clients::rows(&environment.home, root.as_deref(), &events));
-    let disk = depth.disk.then(|| Usage::of(&environment.home, &workspaces));
+    let disk = depth.disk.then(|| Usage::of(environment, &workspaces));
     Ok(Report { items, disk, environment: machine::environment(environment, git) })
 }

@@ -35,6 +35,16 @@ pub(super) struct Section {
     pub places: Vec<Id>,
     pub remote: Option<Id>,
     pub ops: u64,
+    #[serde(default)]
+    pub remotes: Vec<RemoteAddress>,
+}
+
+/// What `remote add` was told. A hub's token is kept apart, and never enters a backup.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RemoteAddress {
+    pub name: String,
+    pub address: String,
+    pub personal: bool,
 }
 
 /// What a backup holds.

@@ -3,12 +3,12 @@
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use leftoff_ledger::{Access, IoContext, Ledger, Progress, Result, bundle, crash_point, sync_dir};
+use leftoff_ledger::{Access, IoContext, Ledger, Outcome, Progress, Result, bundle, crash_point, sync_dir};
 use leftoff_work::SCHEMA;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::archive::{Cover, Hashing, MAGIC, SETTINGS, Section, write_json};
+use super::archive::{Cover, Hashing, MAGIC, RemoteAddress, SETTINGS, Section, write_json};
 use super::{Contents, NamedBlob, ProjectContents, name_blobs};
 use crate::project::{Registry, remote_place};
 use crate::{Environment, Workspace, codes, now};
@@ -85,6 +85,7 @@ fn stream(
                     places: Registry(&environment.home).places_of(workspace.project.id),
                     remote: workspace.site.as_ref().and_then(remote_place),
                     ops: view.op_count()? as u64,
+                    remotes: remotes(workspace)?,
                 };
                 write_json(&mut encoder, &section).on_file("write", file)?;
                 let mut writer = bundle::Writer::new(view, &mut encoder)?.checking_blobs();
@@ -110,4 +111,15 @@ fn stream(
     };
     end().on_file("write", file)?;
     Ok(BackedUp { file: file.to_owned(), contents: Contents { at: cover.at, projects }, lost_files })
+}
+
+fn remotes(workspace: &Workspace) -> Result<Vec<RemoteAddress>> {
+    let remotes = match workspace.chosen_remotes(None) {
+        Err(error) if error.outcome() == Outcome::NotFound => Vec::new(),
+        found => found?,
+    };
+    Ok(remotes
+        .into_iter()
+        .map(|it| RemoteAddress { name: it.name, address: it.address, personal: it.personal })
+        .collect())
 }

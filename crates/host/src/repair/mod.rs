@@ -2,6 +2,7 @@
 
 pub(crate) mod archive;
 mod backup;
+mod folders;
 mod names;
 mod prune;
 mod purge;
@@ -18,7 +19,7 @@ pub use names::NamedBlob;
 pub(crate) use names::name_blobs;
 pub use prune::{KEEP_DAYS, Pruned};
 pub use purge::{PurgePreview, Purged};
-pub use restore::{Restored, RestoredProject, rehearse, restore};
+pub use restore::{Restored, RestoredProject, RestoredRemote, rehearse, restore};
 pub use salvage::SalvageReport;
 use serde::Serialize;
 
@@ -52,6 +53,8 @@ pub struct Deletion {
     pub ops: Option<i64>,
     /// What `review` lists. It goes with the project.
     pub open_items: Vec<String>,
+    /// Its flows' folders and its crew's worktrees. They stay, since they may hold the only copy of some work.
+    pub kept_folders: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -171,6 +174,7 @@ impl Workspace {
             store,
             ops: self.read(|_, view| view.op_count()).ok(),
             open_items: items.into_iter().map(|item| item.text).collect(),
+            kept_folders: self.work_folders(),
         })
     }
 
