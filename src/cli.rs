@@ -14,11 +14,12 @@ use crate::context::Context;
 use crate::output::Output;
 
 const AFTER_HELP: &str = "With no command: `resume` inside a project, and `review --all` elsewhere.
+For a command's options and examples: `leftoff COMMAND --help`.
 New here? Run `leftoff demo`, then `leftoff setup`.";
 
 /// Records a coding agent's work as it happens, so that whoever comes next can pick it up
 #[derive(Parser)]
-#[command(name = "leftoff", version, after_help = AFTER_HELP, max_term_width = 110)]
+#[command(name = "leftoff", version, after_help = AFTER_HELP, max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -92,6 +93,12 @@ fn parse_quickly(arguments: &[OsString]) -> Option<Cli> {
     Cli::from_arg_matches_mut(&mut parser.try_get_matches_from(arguments).ok()?).ok()
 }
 
+fn parse_with_help(arguments: &[OsString]) -> Result<Cli, clap::Error> {
+    let mut parser = crate::help::command();
+    let mut matches = parser.try_get_matches_from_mut(arguments)?;
+    Cli::from_arg_matches_mut(&mut matches).map_err(|error| error.format(&mut parser))
+}
+
 /// Makes a write past `ulimit -f` fail as on a full disk, where by default it would kill the process.
 /// Unlike an ignored signal, a handler is not passed on to the commands that leftoff runs.
 pub fn survive_file_size_limit() {
@@ -101,7 +108,7 @@ pub fn survive_file_size_limit() {
 /// Runs the command, and returns the exit code.
 pub fn run(arguments: &[OsString]) -> u8 {
     survive_file_size_limit();
-    let cli = match parse_quickly(arguments).map_or_else(|| Cli::try_parse_from(arguments), Ok) {
+    let cli = match parse_quickly(arguments).map_or_else(|| parse_with_help(arguments), Ok) {
         Ok(cli) => cli,
         Err(error) => return usage_error(&error, arguments),
     };

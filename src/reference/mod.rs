@@ -1,10 +1,15 @@
 //! The generated pages of the manual. The tests fail when one is stale, and `LEFTOFF_WRITE_DOCS=1` rewrites it.
 
+mod lines;
+mod manual;
+mod share;
+
 use std::fmt::Write;
 use std::path::Path;
 
-use clap::CommandFactory;
 use leftoff_ledger::Code;
+pub use lines::{commands, invocations, parse};
+use serde_json::Value;
 
 fn expect_page(name: &str, content: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(name);
@@ -32,9 +37,8 @@ fn add_help(page: &mut String, command: &clap::Command, depth: usize) {
 
 #[test]
 fn the_command_reference_is_current() {
-    let mut command = crate::cli::Cli::command();
-    command.build();
-    let mut page = "# Commands\n\nThis page is generated from `--help`. The options under \"Everywhere\" work with every command.\n".to_owned();
+    let command = crate::help::documented();
+    let mut page = "# Commands\n\nThis page is generated from `--help`. The options of `leftoff` itself work with every command.\n".to_owned();
     add_help(&mut page, &command, 0);
     expect_page("commands.md", &page);
 }
@@ -58,4 +62,42 @@ fn the_error_reference_is_current() {
         writeln!(page, "| `{}` | {} | {} |", code.name, code.outcome.exit_code(), code.meaning).unwrap()
     });
     expect_page("errors.md", &page);
+}
+
+/// An argument's row in its tool's table.
+fn argument_row(name: &str, property: &Value, is_required: bool) -> String {
+    let word = |value: &Value| value.as_str().unwrap_or_default().replace('\n', " ").replace('|', "\\|");
+    let values = |schema: &Value| match schema["enum"].as_array() {
+        Some(values) => {
+            values.iter().map(|value| format!("`{}`", word(value))).collect::<Vec<_>>().join(", ")
+        }
+        None => word(&schema["type"]),
+    };
+    let takes =
+        property.get("items").map_or_else(|| values(property), |items| format!("list of {}", values(items)));
+    let required = if is_required { " (required)" } else { "" };
+    format!("| `{name}`{required} | {takes} | {} |\n", word(&property["description"]))
+}
+
+#[test]
+fn the_tool_reference_is_current() {
+    let mut page = "# MCP tools\n\nThis page is generated from `tools/list`. Every tool also takes `lane` and `dir`, and \
+                    each that writes takes `request_id`.\n[MCP](mcp.md) explains those, the replies and the limits.\n"
+        .to_owned();
+    for tool in leftoff_serve::tools::TOOLS {
+        let schema = Value::Object((tool.schema)());
+        let access = if tool.read_only { "It only reads." } else { "It can write." };
+        writeln!(page, "\n## {}\n\n{} {access}", tool.name, tool.description).unwrap();
+        let is_required =
+            |name: &str| schema["required"].as_array().is_some_and(|all| all.contains(&name.into()));
+        let properties = schema["properties"].as_object().unwrap().iter();
+        let rows: String = properties
+            .filter(|(name, _)| !["lane", "dir", "request_id"].contains(&name.as_str()))
+            .map(|(name, property)| argument_row(name, property, is_required(name)))
+            .collect();
+        if !rows.is_empty() {
+            write!(page, "\n| Argument | Takes | Meaning |\n|---|---|---|\n{rows}").unwrap();
+        }
+    }
+    expect_page("mcp-tools.md", &page);
 }
