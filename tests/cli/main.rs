@@ -5,7 +5,9 @@ mod core;
 #[cfg(feature = "clients")]
 mod crews;
 mod flows;
+mod fuzz;
 mod graph;
+mod manual;
 mod mcp;
 mod repair;
 mod snapshots;

@@ -12,11 +12,22 @@ use crate::codes;
 /// A UTF-8 file without its byte-order mark. `-` is standard input.
 pub fn read_text(path: &Path, bytes_max: u64) -> Result<String> {
     let bad = |why: String| codes::BAD_FILE.error(format!("cannot read {}: {why}", path.display()));
+    let too_large = || {
+        leftoff_ledger::codes::TOO_LARGE
+            .error(format!("{} is larger than the limit of {} MiB", path.display(), bytes_max >> 20))
+            .hint("Check that it is the right file, or split it.")
+    };
     let input: Box<dyn Read> = match path.to_str() {
         Some("-") => Box::new(std::io::stdin()),
-        _ => Box::new(
-            std::fs::File::open(path).map_err(|error| bad(error.to_string()).hint("Check the path."))?,
-        ),
+        _ => {
+            let file =
+                std::fs::File::open(path).map_err(|error| bad(error.to_string()).hint("Check the path."))?;
+            // Only a pipe has to be read to be measured.
+            if file.metadata().is_ok_and(|metadata| metadata.len() > bytes_max) {
+                return Err(too_large());
+            }
+            Box::new(file)
+        }
     };
     let mut bytes = Vec::new();
     input
@@ -24,9 +35,7 @@ pub fn read_text(path: &Path, bytes_max: u64) -> Result<String> {
         .read_to_end(&mut bytes)
         .map_err(|error| bad(error.to_string()).hint("Give the path of a file."))?;
     if bytes.len() as u64 > bytes_max {
-        return Err(leftoff_ledger::codes::TOO_LARGE
-            .error(format!("{} is larger than the limit of {} MiB", path.display(), bytes_max >> 20))
-            .hint("Check that it is the right file, or split it."));
+        return Err(too_large());
     }
     let mut text =
         String::from_utf8(bytes).map_err(|error| bad(error.to_string()).hint("Save it as UTF-8."))?;

@@ -10,7 +10,7 @@ fn beads() -> Vec<Value> {
     vec![
         json!({ "id": "bd-1", "title": "Epic", "issue_type": "epic", "created_at": AT, "description": "a\n<<<<<<< b" }),
         json!({ "id": "bd-2", "title": "Closed", "status": "closed", "close_reason": "shipped", "created_at": AT }),
-        json!({ "id": "bd-3", "title": "Part", "priority": 0, "labels": ["ui"], "created_at": AT,
+        json!({ "id": "bd-3", "title": "Part", "priority": 0.0, "labels": ["ui"], "created_at": AT,
             "comments": [{ "id": "c1", "author": "ann", "text": "Remark", "created_at": AT }],
             "dependencies": [after("bd-1", "parent-child"), after("bd-2", "blocks"), after("bd-9", "related")] }),
         json!({ "id": "bd-4", "title": "Gone", "status": "tombstone" }),

@@ -85,6 +85,7 @@ fn issue(graph: &mut Graph, line: usize, mut fields: Fields) -> Result<()> {
     entry.priority = fields.take("priority", |value| {
         text_of(value)?
             .trim_start_matches(['P', 'p'])
+            .trim_end_matches(".0")
             .parse()
             .ok()
             .filter(|priority| *priority <= Node::PRIORITY_MAX)
