@@ -7,7 +7,6 @@ use crate::output::{BOLD, DIM};
 use crate::table::Table;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  leftoff activity --lane main")]
 pub struct Arguments {
     #[command(flatten)]
     pages: Pages,

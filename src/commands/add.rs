@@ -7,9 +7,6 @@ use crate::cli::named;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  leftoff add goal 'Refunds survive a gateway outage'
-  leftoff add observation 'The gateway times out at 30 s' --parent k7m2qd4x")]
 pub struct Arguments {
     #[arg(value_parser = named::<NodeKind>(), ignore_case = true)]
     kind: NodeKind,

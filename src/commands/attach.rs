@@ -7,10 +7,7 @@ use crate::context::Context;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The file is copied into the store, and shared with the node. `leftoff show ATTACHMENT --raw` prints it.
-
-Example:
-  leftoff attach k7m2qd4x profile.svg"
+    after_help = "The file is copied into the store, and shared with the node. `leftoff show ATTACHMENT --raw` prints it."
 )]
 pub struct Arguments {
     id: String,

@@ -13,12 +13,7 @@ use crate::output::{BAD, CAUTION, GOOD};
 #[command(subcommand_negates_reqs = true)]
 #[command(override_usage = "leftoff check [OPTIONS] -- <COMMAND>...\n       leftoff check list [OPTIONS]")]
 #[command(
-    after_help = "The result stays fresh until the content that it ran on changes. The command's exit code is passed on.
-
-Examples:
-  leftoff check -- cargo test
-  leftoff check --path services/api -- make -C services/api test
-  leftoff check list"
+    after_help = "The result stays fresh until the content that it ran on changes. The command's exit code is passed on."
 )]
 pub struct Arguments {
     /// Only changes to these files make the result stale (repeatable)

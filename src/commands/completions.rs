@@ -5,9 +5,6 @@ use crate::cli::Cli;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  leftoff completions bash > ~/.local/share/bash-completion/completions/leftoff"
-)]
 pub struct Arguments {
     shell: clap_complete::Shell,
 }

@@ -5,9 +5,7 @@ use crate::cli::Guard;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Only a person can. Until then, the packet marks an agent's decision as the agent's.\n\nExample:\n  leftoff confirm k7m2qd4x"
-)]
+#[command(after_help = "Only a person can. Until then, the packet marks an agent's decision as the agent's.")]
 pub struct Arguments {
     id: String,
     #[command(flatten)]

@@ -9,12 +9,7 @@ use crate::output::BOLD;
 
 #[derive(clap::Args)]
 #[command(after_help = "It prints the session's unknown calls first, and refuses while the session is live.
-Under --json, the client's output goes to standard error.
-
-Examples:
-  leftoff continue
-  leftoff continue --client codex
-  leftoff continue k7m2qd -- --model opus")]
+Under --json, the client's output goes to standard error.")]
 pub struct Arguments {
     /// The session [default: the one that stopped last]
     session: Option<String>,

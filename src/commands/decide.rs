@@ -5,9 +5,6 @@ use super::nodes;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:
-  leftoff decide 'Where to retry' --chose 'In the worker' \\
-    --rejected 'In the client, which can charge twice' --why 'The worker holds the idempotency key'")]
 pub struct Arguments {
     /// The question that was settled
     title: String,

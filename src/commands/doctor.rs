@@ -11,11 +11,7 @@ use crate::output::{BAD, BOLD, CAUTION, DIM, GOOD};
 use crate::table::Table;
 
 #[derive(clap::Args)]
-#[command(after_help = "It changes nothing. It exits 0 for warnings, and 5 if a row fails.
-
-Examples:
-  leftoff doctor
-  leftoff doctor --deep --all")]
+#[command(after_help = "It changes nothing. It exits 0 for warnings, and 5 if a row fails.")]
 pub struct Arguments {
     /// Verify every page, op and stored file, and compare the tables with a replay of the log
     #[arg(long)]

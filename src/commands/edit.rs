@@ -7,9 +7,7 @@ use crate::cli::{Guard, named};
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Earlier values stay in `leftoff show`.\n\nExample:\n  leftoff edit k7m2qd4x --status completed"
-)]
+#[command(after_help = "Earlier values stay in `leftoff show`.")]
 pub struct Arguments {
     id: String,
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]

@@ -14,9 +14,6 @@ use crate::output::{BAD, BOLD, CAUTION, DIM, ago};
 use crate::table::Table;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  leftoff effect run --key deploy-v1.4.2 --probe './deployed.sh v1.4.2' -- ./deploy.sh v1.4.2
-  leftoff effect settle deploy-v1.4.2 --as succeeded --evidence '/version answers 1.4.2'")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

@@ -8,10 +8,7 @@ use crate::context::Context;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "It writes lanes, checkpoints and the graph, which `leftoff import` reads back. Traces and snapshots stay here.
-
-Example:
-  leftoff export > work.jsonl"
+    after_help = "It writes lanes, checkpoints and the graph, which `leftoff import` reads back. Traces and snapshots stay here."
 )]
 pub struct Arguments {
     /// Write to this file; only an earlier export is replaced

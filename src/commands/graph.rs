@@ -6,7 +6,6 @@ use serde::Serialize;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  leftoff graph k7m2qd4x --format dot | dot -Tsvg > goal.svg")]
 pub struct Arguments {
     /// Only what is connected to this node
     id: Option<String>,

@@ -8,7 +8,6 @@ use serde::Serialize;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  leftoff handoff --write HANDOFF.md")]
 pub struct Arguments {
     /// Write it to a file; only one that this command wrote and nobody edited is replaced
     #[arg(long, value_name = "FILE")]

@@ -9,7 +9,6 @@ use crate::output::{CAUTION, DIM, ago};
 use crate::table::Table;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  leftoff history --lane main --limit 5")]
 pub struct Arguments {
     #[command(flatten)]
     pages: Pages,

@@ -16,10 +16,7 @@ const RECOGNISED_WITHIN_BYTES: u64 = 64 * 1024;
 #[derive(clap::Args)]
 #[command(
     after_help = "It reads beads JSONL, deciduous graphs, APEX session state, `leftoff export`, and agents' transcripts.
-A repeat adds nothing, and a newer file updates without undoing edits made here.
-
-Example:
-  leftoff import .beads/issues.jsonl --dry-run"
+A repeat adds nothing, and a newer file updates without undoing edits made here."
 )]
 pub struct Arguments {
     /// The file, or `-` for standard input

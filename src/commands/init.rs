@@ -6,10 +6,7 @@ use leftoff_work::text;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "A git repository needs no init: its first write creates the project.
-
-Example:
-  leftoff init payments-api")]
+#[command(after_help = "A git repository needs no init: its first write creates the project.")]
 pub struct Arguments {
     /// The project's name [default: the folder's]
     name: Option<String>,

@@ -7,11 +7,7 @@ use crate::context::Context;
 use crate::output::{BOLD, DIM, ago};
 
 #[derive(clap::Args)]
-#[command(after_help = "Each branch gets a lane with its first write.
-
-Examples:
-  leftoff lane create research
-  leftoff --lane research closeout")]
+#[command(after_help = "Each branch gets a lane with its first write.")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

@@ -6,10 +6,7 @@ use crate::cli::named;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "A link reads as a sentence: FROM blocks TO, FROM requires TO, FROM supersedes TO.
-
-Example:
-  leftoff link k7m2qd4x x4t9wb2c --as blocks --why 'It needs the new column'")]
+#[command(after_help = "A link reads as a sentence: FROM blocks TO, FROM requires TO, FROM supersedes TO.")]
 pub struct Arguments {
     from: String,
     to: String,

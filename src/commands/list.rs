@@ -7,9 +7,6 @@ use crate::cli::{Pages, named};
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  leftoff list decision --file src/refund.py\n  leftoff list --actor codex --since yesterday"
-)]
 pub struct Arguments {
     #[arg(value_parser = named::<NodeKind>(), ignore_case = true)]
     kind: Option<NodeKind>,

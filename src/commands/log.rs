@@ -10,7 +10,6 @@ use crate::output::{BOLD, DIM};
 use crate::table::Table;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  leftoff log --limit 5\n  leftoff log k7m2qd4x")]
 pub struct Arguments {
     /// Show this op, with the values that it wrote
     op: Option<String>,

@@ -3,7 +3,6 @@ use leftoff_ledger::Result;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  leftoff note k7m2qd4x 'Confirmed on staging'")]
 pub struct Arguments {
     id: String,
     #[arg(allow_hyphen_values = true)]

@@ -10,7 +10,6 @@ use crate::context::Context;
 use crate::output::DIM;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  leftoff project list\n  leftoff project rename payments-api payments")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

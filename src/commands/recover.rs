@@ -4,10 +4,7 @@ use crate::context::Context;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "It invents nothing and leaves live sessions alone. Hooks run it at the start of each session.
-
-Example:
-  leftoff recover"
+    after_help = "It invents nothing and leaves live sessions alone. Hooks run it at the start of each session."
 )]
 pub struct Arguments {}
 

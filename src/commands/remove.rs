@@ -5,9 +5,7 @@ use crate::cli::Guard;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Its history stays, and `leftoff undo` brings it back with its links.\n\nExample:\n  leftoff remove k7m2qd4x"
-)]
+#[command(after_help = "Its history stays, and `leftoff undo` brings it back with its links.")]
 pub struct Arguments {
     id: String,
     #[command(flatten)]

@@ -4,7 +4,6 @@ use crate::context::Context;
 use crate::output::{BAD, BOLD, DIM};
 
 #[derive(clap::Args, Default)]
-#[command(after_help = "Example:\n  leftoff resume --budget 500")]
 pub struct Arguments {
     /// The most to print, in tokens of 3 bytes [default: 2000]
     #[arg(long, value_name = "TOKENS")]

@@ -10,7 +10,6 @@ use crate::context::Context;
 use crate::output::{BAD, CAUTION, DIM};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  leftoff review --all\n  leftoff review dismiss k7m2qd4x")]
 pub struct Arguments {
     /// Look at every project
     #[arg(long)]

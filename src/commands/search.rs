@@ -7,11 +7,7 @@ use crate::output::DIM;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "It looks in nodes, notes, checkpoints and prompts. Words in double quotes must stand together.
-
-Examples:
-  leftoff search retry backoff
-  leftoff search -- --force"
+    after_help = "It looks in nodes, notes, checkpoints and prompts. Words in double quotes must stand together."
 )]
 pub struct Arguments {
     #[arg(required = true, value_name = "TEXT")]

@@ -13,11 +13,7 @@ use crate::table::Table;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Hooks start and end an agent's sessions. `start` and `end` are for people and scripts.
-
-Examples:
-  leftoff session show k7m2qd4x
-  export LEFTOFF_SESSION=$(leftoff session start --pid $$)"
+    after_help = "Hooks start and end an agent's sessions. `start` and `end` are for people and scripts."
 )]
 pub struct Arguments {
     #[command(subcommand)]

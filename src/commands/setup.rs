@@ -16,13 +16,7 @@ use crate::output::{BOLD, CAUTION};
 #[command(
     after_help = "With --yes it also takes the offers: to allow leftoff's own tools without a question, and to
 import this repository's past transcripts. `git config leftoff.enabled false` turns recording off
-in one repository.
-
-Examples:
-  leftoff setup
-  leftoff setup claude --here
-  leftoff setup --exclude ~/clients
-  leftoff setup --remove"
+in one repository."
 )]
 pub struct Arguments {
     /// The clients to set up [default: all that are installed]

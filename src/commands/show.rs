@@ -15,7 +15,6 @@ use crate::output::{BAD, BOLD, CAUTION, DIM, ID, ago};
 use crate::table::Table;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  leftoff show k7m2qd4x")]
 pub struct Arguments {
     /// A node, checkpoint, session, snapshot or attachment
     id: String,

@@ -11,7 +11,6 @@ use crate::output::DIM;
 use crate::table::Table;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  leftoff trace k7m2qd4x --up")]
 pub struct Arguments {
     id: String,
     /// Follow what led to it

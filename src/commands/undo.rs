@@ -5,10 +5,7 @@ use crate::context::Context;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "It appends the op's inverse, so nothing leaves the log. `leftoff log` and `leftoff show` give op ids.
-
-Example:
-  leftoff undo k7m2qd4x"
+    after_help = "It appends the op's inverse, so nothing leaves the log. `leftoff log` and `leftoff show` give op ids."
 )]
 pub struct Arguments {
     op: String,

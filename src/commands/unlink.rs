@@ -5,7 +5,6 @@ use crate::cli::named;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  leftoff unlink k7m2qd4x x4t9wb2c --as blocks")]
 pub struct Arguments {
     from: String,
     to: String,

@@ -7,12 +7,7 @@ use crate::context::Context;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "It checks the release's SHA-256 and version, keeps the previous binary, and changes no store.
-
-Examples:
-  leftoff update
-  leftoff update --from ~/Downloads
-  leftoff update --rollback"
+    after_help = "It checks the release's SHA-256 and version, keeps the previous binary, and changes no store."
 )]
 pub struct Arguments {
     /// The address or folder that holds the release's archive and its .sha256 file

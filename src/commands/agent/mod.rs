@@ -16,13 +16,7 @@ use crate::cli::named;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "Agents run in tmux: in the server that LEFTOFF_TMUX_SOCKET names, or else in yours.
-
-Examples:
-  leftoff agent spawn refunds --client claude --task k7m2qd --worktree -- --model opus
-  leftoff agent list --watch
-  leftoff agent send refunds 'Cover the retry too.'
-  leftoff agent revive --all")]
+#[command(after_help = "Agents run in tmux: in the server that LEFTOFF_TMUX_SOCKET names, or else in yours.")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

@@ -13,10 +13,7 @@ use crate::context::Context;
 use crate::output::ago;
 
 #[derive(clap::Args)]
-#[command(after_help = "A backup holds prompts, commands and uncommitted files, so keep it private.
-
-Example:
-  leftoff store backup --all ~/leftoff.backup")]
+#[command(after_help = "A backup holds prompts, commands and uncommitted files, so keep it private.")]
 pub struct Backup {
     /// A new file, or - for standard output
     file: PathBuf,
@@ -32,10 +29,7 @@ pub struct Verify {
 
 #[derive(clap::Args)]
 #[command(after_help = "Each project goes to the one with its id or its git remote, or becomes a new one.
-With -p NAME, a backup of one project is merged into that project.
-
-Example:
-  leftoff store restore --rehearse ~/leftoff.backup")]
+With -p NAME, a backup of one project is merged into that project.")]
 pub struct Restore {
     file: PathBuf,
     /// Restore into a temporary home, check the result in depth, and change nothing here

@@ -11,9 +11,6 @@ use leftoff_work::text;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  leftoff store backup --all ~/leftoff.backup
-  leftoff store salvage --reason 'the disk filled up'")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,

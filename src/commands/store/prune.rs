@@ -14,11 +14,7 @@ const SPARED_SHOWN_MAX: usize = 10;
 #[derive(clap::Args)]
 #[command(
     after_help = "Checkpoints, nodes, tasks and effects always stay. So does a snapshot that may hold the only
-copy of some work, unless you name it. Old generations of the store are deleted.
-
-Examples:
-  leftoff store prune --keep-days 30
-  leftoff store prune --snapshot k7m2qd4x --yes"
+copy of some work, unless you name it. Old generations of the store are deleted."
 )]
 pub struct Arguments {
     /// Keep what is newer than this [default: git's leftoff.keepDays, else 90; with --snapshot, everything]

@@ -16,11 +16,7 @@ const SECRET_BYTES_MAX: u64 = 1 << 20;
 #[command(
     after_help = "The secret is asked for, or read from standard input or a file, so that it stays out of your shell's
 history. In a record it becomes asterisks, and the rest stays. A stored file that holds it is erased whole.
-Revoke the secret first: a purge cannot reach every copy.
-
-Examples:
-  leftoff store purge
-  leftoff store purge --from leaked.txt --yes"
+Revoke the secret first: a purge cannot reach every copy."
 )]
 pub struct Arguments {
     /// Read the secret from this file

@@ -9,11 +9,7 @@ use crate::table::Table;
 #[command(after_help = "Views:
   items   id, kind, version, removed, conflicted, value    each record as it stands; `value` is JSON
   log     seq, id, at, clock, scope, actor, session, verb, purged    each op
-  writes  seq, op, kind, record, field, value    each field that an op wrote
-
-Examples:
-  leftoff store query \"SELECT kind, count(*) FROM items GROUP BY kind\"
-  leftoff store query \"SELECT id, value ->> 'title' FROM items WHERE kind = 'node'\"")]
+  writes  seq, op, kind, record, field, value    each field that an op wrote")]
 pub struct Arguments {
     /// One SELECT, in SQLite's dialect
     sql: String,

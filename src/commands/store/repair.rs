@@ -19,10 +19,7 @@ pub struct Rebuild {
 
 #[derive(clap::Args)]
 #[command(after_help = "It unites the database, the mirror, older generations and the backups that you name.
-The damaged files are kept. A healthy store is refused.
-
-Example:
-  leftoff store salvage --reason 'power cut' --from ~/leftoff.backup")]
+The damaged files are kept. A healthy store is refused.")]
 pub struct Salvage {
     /// What happened, for the audit op
     #[arg(long, value_name = "TEXT")]
