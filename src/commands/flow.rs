@@ -160,8 +160,13 @@ fn draw(report: &FlowReport) -> String {
         .folder
         .as_ref()
         .map(|folder| format!("{DIM}Its folder (@/):{DIM:#} {}\n", text::inert(folder)));
+    let unseen = if report.unseen {
+        "There is no checkout here, so files and checks were not looked at.\n"
+    } else {
+        ""
+    };
     format!(
-        "{BOLD}Flow{BOLD:#} {ID}{}{ID:#} {}: {}, {} of {} steps finished, started {}\n{}{}\n{table}",
+        "{BOLD}Flow{BOLD:#} {ID}{}{ID:#} {}: {}, {} of {} steps finished, started {}\n{}{}{unseen}\n{table}",
         flow.id.short(),
         text::line(&format!("{} ({})", flow.flow, flow.name), 300),
         flow.status.name(),

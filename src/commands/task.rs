@@ -53,6 +53,11 @@ enum Command {
         /// The task
         id: String,
     },
+    /// Record the digest of a step's artifacts, so that it can be approved on a hub
+    Submit {
+        /// The task
+        id: String,
+    },
     /// Give a task back
     Release(End),
     /// Finish a task without doing it; a step must be optional
@@ -178,6 +183,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         ),
         Command::Done { end, waive_review } => finish(Ending::Done, "Finished", end, waive_review, context),
         Command::Review(review) => task_review::review(review, context),
+        Command::Submit { id } => task_review::submit(&id, context),
         Command::Approve { id } => task_review::approve(&id, context),
         Command::Release(end) => finish(Ending::Release, "Released", end, None, context),
         Command::Skip(end) => finish(Ending::Skip, "Skipped", end, None, context),

@@ -1,4 +1,4 @@
-//! `task review` and `task approve`.
+//! `task review`, `task submit` and `task approve`.
 
 use std::io::{IsTerminal, Write};
 
@@ -75,6 +75,15 @@ pub fn review(review: Review, context: &mut Context) -> Result<()> {
                 reviewed.notice
             ),
         }
+    })
+}
+
+pub fn submit(id: &str, context: &mut Context) -> Result<()> {
+    let (output, request_id) = (context.output, context.request_id());
+    output.answer(&context.writer()?.submit(id, request_id)?, |submission| {
+        let (files, digest) =
+            (text::count(submission.content.file_count, "file"), submission.content.digest.to_string());
+        format!("Submitted {files} of task {} for approval (digest {digest:.12})", submission.task.short())
     })
 }
 

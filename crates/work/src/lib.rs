@@ -47,6 +47,7 @@ pub const SCHEMA: Schema = &[
     KindDef::of::<flow::approval::Approval>(),
     KindDef::of::<flow::approval::Waiver>(),
     KindDef::of::<flow::review::Review>(),
+    KindDef::of::<flow::submission::Submission>(),
     KindDef::of::<gap::Gap>(),
     KindDef::of::<graph::Attachment>(),
     KindDef::of::<graph::Label>(),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use leftoff_host::actions::closeout::{Closed, Saved};
 use leftoff_ledger::{Error, Outcome, Result};
+use leftoff_serve::api::Call;
 use leftoff_work::checkpoint::{Answers, Closeout, Origin, Quality, WorkOutcome};
 use leftoff_work::{Named, text};
 
@@ -45,7 +46,7 @@ pub struct Arguments {
     /// The session that did that work
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Take the fields from a JSON file, or `-` for standard input; flags override them
+    /// Take the fields from a JSON file, such as a browser's recovery copy, or `-` for standard input; flags override them
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
 }
@@ -57,7 +58,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         .as_ref()
         .map(|file| Saved::read(&if file == "-" { file.clone() } else { dir.join(file) }))
         .transpose()?;
-    let Saved { request_id, lane, closeout: saved } = saved.unwrap_or_default();
+    let Saved { request_id, lane, account, replaces_request_id, closeout: saved } = saved.unwrap_or_default();
     context.global.lane = context.global.lane.take().or(lane);
     let or_saved = |given: Vec<String>, saved: Vec<String>| if given.is_empty() { saved } else { given };
     let mut closeout = Closeout {
@@ -78,8 +79,19 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         .then(|| interview::ask(context.writer()?, &mut closeout))
         .transpose()?;
     let request_id = context.request_id().or(request_id);
-    let closed = context.writer()?.closeout(&closeout, request_id, draft);
-    let closed = closed.map_err(|error| for_retry(error, context.global.lane.as_deref()))?;
+    let workspace = context.writer()?;
+    workspace.account.clone_from(&account);
+    let closed = match replaces_request_id {
+        None => workspace.closeout(&closeout, request_id, draft),
+        replaces_request_id => {
+            let fields = serde_json::from_value(serde_json::to_value(&closeout)?)?;
+            let call =
+                Call { action: "closeout".to_owned(), lane: None, request_id, replaces_request_id, fields };
+            call.run(workspace)
+                .and_then(|answer| answer.try_map(|closed| Ok(serde_json::from_value(closed)?)))
+        }
+    };
+    let closed = closed.map_err(|error| for_retry(error, context.global.lane.as_deref(), account))?;
     context.output.answer(&closed, describe)?;
     if closed.data.is_undated() {
         context
@@ -91,11 +103,12 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
 }
 
 /// Completes what an unsaved closeout echoes, so that `--from` can send the very same request.
-fn for_retry(mut error: Error, lane: Option<&str>) -> Error {
+fn for_retry(mut error: Error, lane: Option<&str>, account: Option<String>) -> Error {
     if error.outcome() == Outcome::NotSaved
         && let Some((data, hint)) = error.data.as_mut().zip(error.hint.as_mut())
     {
         data["lane"] = lane.into();
+        account.into_iter().for_each(|account| data["account"] = account.into());
         hint.push_str(", or keep this JSON in a file for `leftoff closeout --from FILE`.");
     }
     error

@@ -7,7 +7,7 @@ use leftoff_work::checkpoint::{self, Answers, Checkpoint, Closeout, Draft, Timin
 use leftoff_work::lane::OnLane;
 use leftoff_work::session::Run;
 use leftoff_work::snapshot::Moment;
-use leftoff_work::{Machine, when};
+use leftoff_work::{Machine, text, when};
 use serde::Deserialize;
 
 use crate::scan::Extent;
@@ -18,12 +18,17 @@ const FILE_BYTES_MAX: u64 = 16 * 1024 * 1024;
 
 pub type Closed = OnLane<Record<Checkpoint>>;
 
-/// A closeout that was kept in a file: its fields alone, or what a `not_saved` answer echoed.
+/// A closeout that was kept in a file: its fields alone, what a `not_saved` answer echoed, or a browser's
+/// recovery copy.
 #[derive(Default)]
 pub struct Saved {
     pub request_id: Option<String>,
     /// The `--lane` that it was given with.
     pub lane: Option<String>,
+    /// Whose request it is. A request id counts once for each person.
+    pub account: Option<String>,
+    /// The request that it is an edited successor of.
+    pub replaces_request_id: Option<String>,
     pub closeout: Closeout,
 }
 
@@ -48,6 +53,8 @@ impl Saved {
             Option::deserialize(value.unwrap_or_default()).map_err(|error| bad(format!("{name}: {error}")))
         };
         let (request_id, lane) = (beside("request_id")?, beside("lane")?);
+        let (account, replaces_request_id): (Option<String>, _) =
+            (beside("account")?, beside("replaces_request_id")?);
         let known = serde_json::to_value(Closeout::default())?;
         if let Some(unknown) = fields.keys().find(|name| known.get(name).is_none()) {
             let names: Vec<&str> =
@@ -62,6 +69,8 @@ impl Saved {
         Ok(Self {
             request_id,
             lane,
+            account: account.map(|account| text::name("person", &account)).transpose()?,
+            replaces_request_id,
             closeout: Closeout::deserialize(serde_json::Value::Object(fields))
                 .map_err(|error| bad(error.to_string()))?,
         })

@@ -112,7 +112,8 @@ impl Workspace {
         }
     }
 
-    /// A step that has to wait does not hold up those beside it. The first one to stop is reported.
+    /// A step that has to wait does not hold up those beside it. The first one to stop is reported, and
+    /// whatever awaits approval is submitted.
     fn drive_steps(
         &mut self,
         flow: &Record<Flow>,
@@ -151,7 +152,11 @@ impl Workspace {
                 Err(error) => return Err(error),
             }
         }
-        stopped.map_or(Ok(()), Err)
+        let Some(stopped) = stopped else { return Ok(()) };
+        for step in self.flow_report(flow.id)?.steps.iter().filter(|step| step.proposal.is_some()) {
+            self.submit(&step.id.to_string(), None)?;
+        }
+        Err(stopped)
     }
 
     /// Refuses a step that is a person's, or that lacks what has to come before its command.

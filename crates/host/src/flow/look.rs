@@ -138,7 +138,7 @@ impl Workspace {
         present: Option<&Present>,
     ) -> Result<Sight> {
         let mut sight = Sight::default();
-        if needs.hashed.is_empty() && needs.listed.is_empty() && needs.checks.is_empty() {
+        if needs.is_empty() {
             return Ok(sight);
         }
         let site = self.require_site()?;

@@ -104,11 +104,19 @@ impl Workspace {
         self.read(|workspace, view| workspace.report(view, &Instance::of(view, view.require(id)?)?, None))
     }
 
-    fn report(&self, view: &View<'_>, instance: &Instance, present: Option<&Present>) -> Result<FlowReport> {
-        let sight = self.observe(view, &instance.needs(view)?, Some(instance.flow.id), present)?;
+    pub(crate) fn report(
+        &self,
+        view: &View<'_>,
+        instance: &Instance,
+        present: Option<&Present>,
+    ) -> Result<FlowReport> {
+        let needs = instance.needs(view)?;
+        let can_look = self.site.is_some() || needs.is_empty();
+        let sight =
+            can_look.then(|| self.observe(view, &needs, Some(instance.flow.id), present)).transpose()?;
         let folder = Some(self.flow_folder(instance.flow.id)).filter(|folder| folder.exists());
         let folder = folder.map(|folder| folder.to_string_lossy().into_owned());
-        Ok(FlowReport { folder, ..instance.report(view, &self.machine(), &sight)? })
+        Ok(FlowReport { folder, ..instance.report(view, &self.machine(), sight.as_ref())? })
     }
 
     /// Adds the live flows, this lane's first, with their gates as they stand now.
@@ -126,11 +134,16 @@ impl Workspace {
         packet.flows_left_out = live.len().saturating_sub(PACKET_FLOWS_MAX);
         for instance in live.iter().take(PACKET_FLOWS_MAX) {
             match self.report(view, instance, present) {
-                Ok(report) => packet.flows.push(report),
+                Ok(report) => {
+                    if report.unseen {
+                        packet.checkout_error.get_or_insert(
+                            "there is none here, so a flow's files and checks are unseen".to_owned(),
+                        );
+                    }
+                    packet.flows.push(report);
+                }
                 // Files that cannot be read must not cost the reader the rest of the packet.
-                Err(error)
-                    if [codes::GIT, codes::NO_CHECKOUT, leftoff_ledger::codes::IO].contains(&error.code) =>
-                {
+                Err(error) if [codes::GIT, leftoff_ledger::codes::IO].contains(&error.code) => {
                     packet.checkout_error.get_or_insert(error.message);
                     packet.flows_left_out += 1;
                 }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use leftoff_ledger::{Answer, Id, Record, Result, View};
 use leftoff_work::codes::BAD_INPUT;
-use leftoff_work::flow::approval::{self, Approval, Proposal, Waiver};
+use leftoff_work::flow::approval::{self, Approval, Approve, Proposal, Waiver};
 use leftoff_work::flow::gate::Gate;
 use leftoff_work::flow::review::{self, FinishReview, NO_PERMISSION, Review, StartReview};
+use leftoff_work::flow::submission::{self, Submission};
 use leftoff_work::flow::{FOLDER_PREFIX, Instance, Needs, Sight};
 use leftoff_work::{task, text};
 use schemars::JsonSchema;
@@ -110,15 +111,41 @@ impl Workspace {
         ask: impl FnOnce(&Proposal, &Path) -> Result<()>,
     ) -> Result<Answer<Record<Approval>>> {
         self.require_person("approve")?;
-        let sight = self.sight_of(id)?;
+        let sight = self.sight_to_approve(id)?;
         let (shown, folder) = self.read(|workspace, view| {
-            let shown = approval::proposal(view, &task::find(view, id)?, &sight)?;
+            let shown = approval::proposal(view, &task::find(view, id)?, sight.as_ref())?;
             let flow = Needs::of_task(view, shown.task)?.1;
             Ok((shown, workspace.flow_folder(flow.unwrap_or_default())))
         })?;
         ask(&shown, &folder)?;
+        self.approve_shown(&shown.as_shown(), request_id)
+    }
+
+    /// Refuses unless the step's files still have the digest that the person saw.
+    pub fn approve_shown(
+        &mut self,
+        shown: &Approve,
+        request_id: Option<String>,
+    ) -> Result<Answer<Record<Approval>>> {
+        self.require_person("approve")?;
+        let sight = self.sight_to_approve(&shown.id)?;
+        let write = Write { verb: "task approve", request_id, fields: shown };
+        self.write(write, |_, tx| approval::approve(tx, shown, sight.as_ref()))
+    }
+
+    /// `None` where the files are out of reach.
+    fn sight_to_approve(&mut self, id: &str) -> Result<Option<Sight>> {
+        match self.sight_of(id) {
+            Err(error) if error.code == codes::NO_CHECKOUT => Ok(None),
+            sight => sight.map(Some),
+        }
+    }
+
+    /// Records what awaits approval, for someone who has no checkout.
+    pub fn submit(&mut self, id: &str, request_id: Option<String>) -> Result<Answer<Record<Submission>>> {
         let sight = self.sight_of(id)?;
-        let write = Write { verb: "task approve", request_id, fields: &shown.fields() };
-        self.write(write, |_, tx| approval::approve(tx, &shown, &sight))
+        self.write(Write { verb: "task submit", request_id, fields: &id }, |_, tx| {
+            submission::submit(tx, task::find(tx, id)?.id, &sight)
+        })
     }
 }

@@ -9,6 +9,7 @@ use leftoff_ledger::{Answer, Page, Paging, Record, Result};
 use leftoff_work::checkpoint::Closeout;
 use leftoff_work::dismissal::Dismissal;
 use leftoff_work::effect::{Begin, EffectDetail, EffectReport, EffectStatus, Settle};
+use leftoff_work::flow::approval::{Approval, Approve};
 use leftoff_work::flow::{FlowReport, FlowSummary};
 use leftoff_work::graph::activity::Activity;
 use leftoff_work::graph::edit::{Add, Decide, Edit};
@@ -135,6 +136,8 @@ actions! {
     Writer "effect/settle": Settle => EffectReport, "Say how an effect ended",
         |at, asked, id| at.settle_effect(&asked, id);
 
+    Approver "task/approve": Approve => Record<Approval>, "Approve a step's `proposal`, as flow/show gave it",
+        |at, asked, id| at.approve_shown(&asked, id);
     Approver "confirm": Guarded => NodeSummary, "Stand behind an agent's decision",
         |at, asked, id| at.confirm(&asked.id, asked.if_version.as_deref(), id);
 }

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::gate::{self, Gate};
+use super::submission::Submission;
 use super::{FileSet, Instance, Sight};
 use crate::graph::Node;
 use crate::{Named, codes, text};
@@ -32,11 +33,23 @@ pub struct Waiver {
 }
 
 /// What a person is asked to approve.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Proposal {
     pub task: Id,
     pub title: String,
+    #[serde(flatten)]
     pub content: FileSet,
+    pub round: Option<Id>,
+    /// Who saw these files and when, where the reader has no checkout.
+    pub submitted: Option<(String, Time)>,
+}
+
+/// An approval of what a flow's report showed as a step's `proposal`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Approve {
+    /// The task.
+    pub id: String,
+    pub digest: BlobId,
     pub round: Option<Id>,
 }
 
@@ -88,36 +101,52 @@ pub fn waive(tx: &mut Tx<'_>, task: Id, gate: Gate, why: &str) -> Result<Record<
     tx.create(&Waiver { task, gate, why, round, person, at })
 }
 
-/// Refuses where there is nothing to approve yet.
-pub fn proposal(view: &View<'_>, task: &Record<Node>, sight: &Sight) -> Result<Proposal> {
+/// Refuses where there is nothing to approve yet. With no `sight`, it is what was last submitted.
+pub fn proposal(view: &View<'_>, task: &Record<Node>, sight: Option<&Sight>) -> Result<Proposal> {
     let step = Instance::of_task(view, task.id)?.filter(|(instance, place)| instance.step(*place).approval);
     let (instance, place) = step.ok_or_else(|| {
         codes::BAD_INPUT
             .error(format!("task {} needs no approval", Node::mention(task)))
             .hint("`leftoff flow show` marks the steps that do.")
     })?;
-    let mut unmet = gate::inherited(view, &instance, place, sight)?;
-    unmet.extend(gate::artifacts(instance.step(place), sight)?);
+    let mut unmet = gate::inherited_as_seen(view, &instance, place, sight)?;
+    unmet.extend(
+        sight.map(|sight| gate::artifacts(instance.step(place), sight)).transpose()?.unwrap_or_default(),
+    );
     gate::require(task, "approved", unmet)?;
-    let content = sight.files(&instance.approved_paths(place))?;
-    Ok(Proposal { task: task.id, title: task.title.clone(), content, round: instance.round(place) })
+    let round = instance.round(place);
+    let (content, submitted) = match sight {
+        Some(sight) => (sight.files(&instance.approved_paths(place))?, None),
+        None => {
+            let submission = Submission::standing(view, task.id, round)?.ok_or_else(|| {
+                codes::GATES_UNMET
+                    .error(format!(
+                        "task {} has nothing submitted for approval, and its files are not here",
+                        Node::mention(task)
+                    ))
+                    .hint(format!("In its checkout, run `leftoff task submit {}` and sync.", task.id.short()))
+            })?;
+            (submission.value.content, Some((submission.value.actor, submission.value.at)))
+        }
+    };
+    Ok(Proposal { task: task.id, title: task.title.clone(), content, round, submitted })
 }
 
 /// Approves exactly what the person was shown. The caller has checked that it is a person, and has asked.
-pub fn approve(tx: &mut Tx<'_>, shown: &Proposal, sight: &Sight) -> Result<Record<Approval>> {
-    let Proposal { task, content, round, .. } = proposal(tx, &tx.require(shown.task)?, sight)?;
-    let reopened = (round != shown.round).then(|| "a step was reopened".to_owned());
-    if let Some(change) = shown.content.change_to(&content).or(reopened) {
+pub fn approve(tx: &mut Tx<'_>, shown: &Approve, sight: Option<&Sight>) -> Result<Record<Approval>> {
+    let Proposal { task, content, round, .. } = proposal(tx, &crate::task::find(tx, &shown.id)?, sight)?;
+    if (content.digest, round) != (shown.digest, shown.round) {
+        let change = if round == shown.round { "the files changed" } else { "a step was reopened" };
         return Err(codes::REVIEW_OUTDATED
             .error(format!("nothing was approved: {change} while you were being asked"))
-            .hint(format!("Look again: leftoff task approve {}", task.short())));
+            .hint(format!("Look again: reload the page, or run `leftoff task approve {}`.", task.short())));
     }
     let (person, at) = (tx.author().person.clone(), tx.now());
     tx.create(&Approval { task, content, round, person, at })
 }
 
 impl Proposal {
-    pub fn fields(&self) -> (Id, BlobId, Option<Id>) {
-        (self.task, self.content.digest, self.round)
+    pub fn as_shown(&self) -> Approve {
+        Approve { id: self.task.to_string(), digest: self.content.digest, round: self.round }
     }
 }

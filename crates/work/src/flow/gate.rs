@@ -8,6 +8,7 @@ use super::approval::{Approval, Waiver};
 use super::lifecycle::twin;
 use super::review::{self, ReviewOutcome};
 use super::sight::answer;
+use super::submission::Submission;
 use super::{Instance, Needs, Sight, StepPlan, check_words};
 use crate::graph::{Node, Status};
 use crate::snapshot::Freshness;
@@ -95,20 +96,33 @@ impl Needs {
 
 /// All that keeps a task from being done, apart from links to other tasks. Any task can be reviewed.
 pub fn to_finish(view: &View<'_>, task: Id, sight: &Sight) -> Result<Vec<Unmet>> {
-    let Some((instance, place)) = Instance::of_task(view, task)? else { return reviews(view, task, sight) };
+    let Some((instance, place)) = Instance::of_task(view, task)? else {
+        return reviews(view, task, Some(sight));
+    };
     let mut unmet = inherited(view, &instance, place, sight)?;
-    unmet.extend(own(view, &instance, place, sight)?);
+    unmet.extend(own(view, &instance, place, Some(sight))?);
     Ok(unmet)
 }
 
 /// What the flow and the steps before this one hold against it.
 pub fn inherited(view: &View<'_>, instance: &Instance, place: usize, sight: &Sight) -> Result<Vec<Unmet>> {
+    inherited_as_seen(view, instance, place, Some(sight))
+}
+
+/// Here and below, no `sight` means no checkout: only what the records show is judged, which is enough to
+/// report on a step and never enough to start or finish it.
+pub(super) fn inherited_as_seen(
+    view: &View<'_>,
+    instance: &Instance,
+    place: usize,
+    sight: Option<&Sight>,
+) -> Result<Vec<Unmet>> {
     let mut unmet = conflicts(view, instance, place)?;
     for &earlier in &instance.before[place] {
         let (name, id) = (&instance.step(earlier).name, instance.task_id(earlier).short());
         match instance.tasks[earlier].as_ref().map(|task| task.shown_status()) {
             Some(Status::Done) => unmet.extend(
-                consent(view, instance, earlier, sight)?
+                consent_as_seen(view, instance, earlier, sight)?
                     .into_iter()
                     .map(|lapsed| Unmet { text: format!("step {name}: {}", lapsed.text), ..lapsed }),
             ),
@@ -147,7 +161,12 @@ pub(super) fn conflicts(view: &View<'_>, instance: &Instance, place: usize) -> R
 }
 
 /// The step's own gates.
-pub fn own(view: &View<'_>, instance: &Instance, place: usize, sight: &Sight) -> Result<Vec<Unmet>> {
+pub(super) fn own(
+    view: &View<'_>,
+    instance: &Instance,
+    place: usize,
+    sight: Option<&Sight>,
+) -> Result<Vec<Unmet>> {
     let (step, mut unmet) = (instance.step(place), Vec::new());
     for key in effect::unknown_of_task(view, instance.task_id(place))? {
         let command = format!("leftoff effect show {}", text::shell_word(&key));
@@ -158,7 +177,13 @@ pub fn own(view: &View<'_>, instance: &Instance, place: usize, sight: &Sight) ->
         let command = format!("leftoff effect show {}", text::shell_word(&key));
         unmet.push(Unmet::new(Gate::Conflict, "its command was run on two machines", command));
     }
-    unmet.extend(artifacts(step, sight)?);
+    unmet.extend(sight.map(|sight| in_checkout(step, sight)).transpose()?.unwrap_or_default());
+    unmet.extend(consent_as_seen(view, instance, place, sight)?);
+    Ok(unmet)
+}
+
+fn in_checkout(step: &StepPlan, sight: &Sight) -> Result<Vec<Unmet>> {
+    let mut unmet = artifacts(step, sight)?;
     for pattern in &step.leftovers {
         let found = answer(&sight.listed, pattern)?;
         let text = format!("left over: {}", code(&text::some_of(found, found.len(), 5), 3 * TEXT_BYTES));
@@ -167,7 +192,6 @@ pub fn own(view: &View<'_>, instance: &Instance, place: usize, sight: &Sight) ->
     for command in &step.checks {
         unmet.extend(check(command, sight)?);
     }
-    unmet.extend(consent(view, instance, place, sight)?);
     Ok(unmet)
 }
 
@@ -197,6 +221,15 @@ pub fn check(command: &str, sight: &Sight) -> Result<Option<Unmet>> {
 
 /// The step's review and approval. They come before its command, and must go on holding for later steps.
 pub fn consent(view: &View<'_>, instance: &Instance, place: usize, sight: &Sight) -> Result<Vec<Unmet>> {
+    consent_as_seen(view, instance, place, Some(sight))
+}
+
+fn consent_as_seen(
+    view: &View<'_>,
+    instance: &Instance,
+    place: usize,
+    sight: Option<&Sight>,
+) -> Result<Vec<Unmet>> {
     let (step, task, round) = (instance.step(place), instance.task_id(place), instance.round(place));
     let (id, mut unmet) = (task.short(), reviews(view, task, sight)?);
     let waives = |waiver: &Record<Waiver>| waiver.gate == Gate::Review && waiver.round == round;
@@ -215,9 +248,15 @@ pub fn consent(view: &View<'_>, instance: &Instance, place: usize, sight: &Sight
         });
     }
     if step.approval {
-        let (content, approvals) =
-            (sight.files(&instance.approved_paths(place))?, Approval::of_task(view, task)?);
-        let lapse = |approval: &Record<Approval>| match approval.content.change_to(&content) {
+        let content = match sight {
+            Some(sight) => Some(sight.files(&instance.approved_paths(place))?),
+            None => Submission::standing(view, task, round)?.map(|submission| submission.value.content),
+        };
+        let approvals = Approval::of_task(view, task)?;
+        let lapse = |approval: &Record<Approval>| match content
+            .as_ref()
+            .and_then(|now| approval.content.change_to(now))
+        {
             _ if approval.round != round => Some("it or a step before it was reopened".to_owned()),
             _ if !approval.conflicts.is_empty() => Some("it has two values".to_owned()),
             change => change,
@@ -233,7 +272,7 @@ pub fn consent(view: &View<'_>, instance: &Instance, place: usize, sight: &Sight
     Ok(unmet)
 }
 
-fn reviews(view: &View<'_>, task: Id, sight: &Sight) -> Result<Vec<Unmet>> {
+fn reviews(view: &View<'_>, task: Id, sight: Option<&Sight>) -> Result<Vec<Unmet>> {
     let mut unmet = Vec::new();
     for review in review::standing(view, task)? {
         let Some(result) = &review.result else { continue };
@@ -241,12 +280,12 @@ fn reviews(view: &View<'_>, task: Id, sight: &Sight) -> Result<Vec<Unmet>> {
             .must_fix
             .iter()
             .map(|finding| format!("has an open must-fix finding: {}", code(finding, TEXT_BYTES)));
+        let content = sight.map(|sight| sight.files(&review.inputs)).transpose()?;
         let faults = [
             (!review.conflicts.is_empty()).then(|| "has two results".to_owned()),
             (result.outcome == ReviewOutcome::Fail).then(|| "failed".to_owned()),
-            review
-                .content
-                .change_to(&sight.files(&review.inputs)?)
+            content
+                .and_then(|now| review.content.change_to(&now))
                 .map(|change| format!("is stale: {change}")),
         ];
         let faults: Vec<String> = faults.into_iter().flatten().chain(must_fix).collect();

@@ -8,6 +8,7 @@ mod lifecycle;
 mod report;
 pub mod review;
 mod sight;
+pub mod submission;
 
 use std::collections::BTreeMap;
 

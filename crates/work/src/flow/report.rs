@@ -6,7 +6,7 @@ use leftoff_ledger::{BlobId, Id, Kind, Page, Paging, Record, Result, Time, View}
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::approval::{Approval, Waiver};
+use super::approval::{self, Approval, Proposal, Waiver};
 use super::gate::{self, Gate, Unmet};
 use super::instance::FlowStatus;
 use super::review::{self, Review};
@@ -40,6 +40,8 @@ pub struct FlowReport {
     pub settings: BTreeMap<String, String>,
     /// The flow's own folder on this machine, if it has one.
     pub folder: Option<String>,
+    /// There is no checkout here, so gates on files and checks were not looked at.
+    pub unseen: bool,
     pub steps: Vec<StepReport>,
 }
 
@@ -58,6 +60,8 @@ pub struct StepReport {
     pub waiting_for: Vec<String>,
     /// For a step whose turn it is, what it waits for. For one that is done, what no longer holds.
     pub unmet: Vec<Unmet>,
+    /// What a person can approve now, where an approval is unmet.
+    pub proposal: Option<Proposal>,
     pub reviews: Vec<Record<Review>>,
     pub approvals: Vec<Record<Approval>>,
     pub waivers: Vec<Record<Waiver>>,
@@ -105,7 +109,12 @@ impl Instance {
         Ok(needs)
     }
 
-    pub fn report(&self, view: &View<'_>, machine: &dyn Machine, sight: &Sight) -> Result<FlowReport> {
+    pub fn report(
+        &self,
+        view: &View<'_>,
+        machine: &dyn Machine,
+        sight: Option<&Sight>,
+    ) -> Result<FlowReport> {
         let steps = self
             .places()
             .map(|place| self.step_report(view, machine, place, sight))
@@ -114,6 +123,7 @@ impl Instance {
             summary: self.summary(),
             settings: self.flow.plan.settings.clone(),
             folder: None,
+            unseen: sight.is_none(),
             steps,
         })
     }
@@ -123,7 +133,7 @@ impl Instance {
         view: &View<'_>,
         machine: &dyn Machine,
         place: usize,
-        sight: &Sight,
+        sight: Option<&Sight>,
     ) -> Result<StepReport> {
         let (plan, id, task) = (self.step(place), self.task_id(place), self.tasks[place].as_ref());
         let mut unmet = Vec::new();
@@ -134,6 +144,11 @@ impl Instance {
         if self.is_gated(place) {
             unmet.extend(gate::own(view, self, place, sight)?);
         }
+        let to_approve = task.filter(|_| unmet.iter().any(|unmet| unmet.gate == Gate::Approval));
+        let proposal = match to_approve.map(|task| approval::proposal(view, task, sight)).transpose() {
+            Err(error) if error.code == codes::GATES_UNMET => None,
+            proposal => proposal?,
+        };
         let is_awaited =
             |&&earlier: &&usize| !self.is_finished(earlier) && plan.after.contains(&self.step(earlier).name);
         let hold = task.map(|task| Hold::on(view, machine, task)).transpose()?;
@@ -150,6 +165,7 @@ impl Instance {
                 .map(|&earlier| self.step(earlier).name.clone())
                 .collect(),
             unmet,
+            proposal,
             reviews: review::standing(view, id)?,
             approvals: Approval::of_task(view, id)?,
             waivers: Waiver::of_task(view, id)?,

@@ -56,6 +56,12 @@ pub(super) fn answer<'a, T>(answers: &'a BTreeMap<String, T>, question: &str) ->
     })
 }
 
+impl Needs {
+    pub fn is_empty(&self) -> bool {
+        self.hashed.is_empty() && self.listed.is_empty() && self.checks.is_empty()
+    }
+}
+
 impl Sight {
     pub fn files(&self, patterns: &[String]) -> Result<FileSet> {
         let mut files = BTreeSet::new();

@@ -4,7 +4,9 @@ use leftoff_ledger::{Author, Id, Ledger, Request, Result, Time, Tx, bundle};
 use leftoff_work::effect::{self, Begin, EffectStatus, Output, Settle, Start, Witness};
 use leftoff_work::flow::gate::Gate;
 use leftoff_work::flow::review::{self, FinishReview};
-use leftoff_work::flow::{self, FileHash, Flow, FlowFile, Instance, NewFlow, Sight, Trust, approval};
+use leftoff_work::flow::{
+    self, FileHash, Flow, FlowFile, Instance, NewFlow, Sight, Trust, approval, submission,
+};
 use leftoff_work::graph::edit::Setting;
 
 use crate::scene::{Computer, Dice};
@@ -37,15 +39,19 @@ pub fn cancel(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
     flow::cancel(tx, dice.record(tx, |_: &Flow| true), &dice.word())
 }
 
-/// Reviews, approves or waives the first step of some flow.
+/// Reviews, submits, approves or waives the first step of some flow.
 pub fn consent(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
     let flow = tx.require(dice.record(tx, |flow: &Flow| flow.cancelled.is_none()))?;
     let (task, plan, mut sight) = (Instance::of(tx, flow)?.task_id(0), "plan".to_owned(), Sight::default());
     sight.hashed.insert(plan.clone(), vec![FileHash { path: plan.clone(), hash: dice.word() }]);
     sight.listed.insert(plan.clone(), vec![plan.clone()]);
-    match dice.0.u8(..3) {
+    match dice.0.u8(..4) {
         0 => approval::waive(tx, task, Gate::Review, &dice.word()).map(drop),
-        1 => approval::approve(tx, &approval::proposal(tx, &tx.require(task)?, &sight)?, &sight).map(drop),
+        1 => {
+            let shown = approval::proposal(tx, &tx.require(task)?, Some(&sight))?.as_shown();
+            approval::approve(tx, &shown, Some(&sight)).map(drop)
+        }
+        2 => submission::submit(tx, task, &sight).map(drop),
         _ => {
             let id = review::start(tx, task, &[plan], &sight)?.id.to_string();
             let finish =
