@@ -16,7 +16,7 @@ pub(super) fn host() -> Host {
 }
 
 fn survey(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> System {
-    let mut system = System::new();
+    let mut system = System::new().expect("it fails only on a system that sysinfo does not support");
     system.refresh_processes_specifics(which, true, what);
     system
 }
