@@ -14,10 +14,6 @@ use crate::output::{BAD, BOLD, CAUTION, DIM, GOOD, ID, ago};
 use crate::table::Table;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  leftoff flow start feature --name refunds --set check='cargo test'
-  leftoff flow run repair --name issue-12 --set check=./test.sh
-  leftoff flow template feature > release.toml")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

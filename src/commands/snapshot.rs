@@ -15,12 +15,7 @@ use crate::output::{BAD, BOLD, CAUTION, DIM, GOOD, ID, ago};
 use crate::table::Table;
 
 #[derive(clap::Args)]
-#[command(after_help = "Hooks take a snapshot around every call that can write.
-
-Examples:
-  leftoff snapshot list
-  leftoff snapshot restore k7m2qd4x src/refund.py
-  leftoff snapshot restore k7m2qd4x --to ../rescued")]
+#[command(after_help = "Hooks take a snapshot around every call that can write.")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

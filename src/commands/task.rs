@@ -15,10 +15,6 @@ use crate::output::BOLD;
 use crate::table::Table;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  leftoff task add 'Run the migration' --after k7m2qd4x --priority 1
-  leftoff task claim --next
-  leftoff task done x4t9wb2c")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

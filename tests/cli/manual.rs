@@ -47,5 +47,5 @@ fn the_marked_blocks_of_the_manual_run() {
         assert_eq!(ran.code, 0, "{}:\n{}", path.display(), ran.stderr);
         blocks_run += blocks.len();
     }
-    assert!(blocks_run >= 10, "only {blocks_run} blocks are marked");
+    assert!(blocks_run >= 15, "only {blocks_run} blocks are marked");
 }

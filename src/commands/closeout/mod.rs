@@ -13,11 +13,7 @@ use crate::context::Context;
 use crate::output::{ID, ago};
 
 #[derive(clap::Args)]
-#[command(after_help = "With no flags on a terminal, it asks, and saves each answer as it is given.
-
-Examples:
-  leftoff closeout --outcome partial --summary 'Refunds retry' --next 'Add backoff'
-  leftoff closeout --retroactive --at thursday --degraded --summary 'Tried a queue'")]
+#[command(after_help = "With no flags on a terminal, it asks, and saves each answer as it is given.")]
 pub struct Arguments {
     /// How the work stands
     #[arg(long, value_parser = named::<WorkOutcome>(), ignore_case = true)]
