@@ -48,6 +48,7 @@ mod sync;
 mod task;
 mod task_review;
 mod trace;
+mod ui;
 mod undo;
 mod unlink;
 mod update;
@@ -93,6 +94,8 @@ commands! {
     Closeout(closeout),
     /// List everything that needs attention
     Review(review),
+    /// See how everything stands in a browser, and close out from there
+    Ui(ui),
     /// Record your agents' sessions: register leftoff with each installed client
     Setup(setup),
     /// List, compare and restore copies of uncommitted work

@@ -3,5 +3,7 @@
 pub mod api;
 pub mod backend;
 pub mod codes;
+pub mod local;
 pub mod mcp;
 pub mod tools;
+pub mod web;

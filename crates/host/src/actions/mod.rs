@@ -8,6 +8,7 @@ mod graph;
 mod handoff;
 mod lanes;
 pub mod log;
+pub mod overview;
 mod projects;
 mod query;
 mod restore;

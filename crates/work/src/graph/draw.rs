@@ -7,7 +7,7 @@ use leftoff_ledger::{Id, Record, Result, View};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Link, NodeKind, NodeSummary, Status};
+use super::{Link, NodeKind, NodeSummary};
 use crate::{Named, text};
 
 const TITLE_BYTES: usize = 120;
@@ -19,13 +19,6 @@ pub struct Graph {
     pub links: Vec<Record<Link>>,
     /// There are more nodes than the limit.
     pub truncated: bool,
-}
-
-fn is_discarded(status: Status) -> bool {
-    matches!(
-        status,
-        Status::Rejected | Status::Superseded | Status::Abandoned | Status::Dropped | Status::Skipped
-    )
 }
 
 impl Graph {
@@ -47,7 +40,7 @@ impl Graph {
                 .replace('"', "\\\"")
                 .replace('&', "&amp;");
             let look = match node.kind {
-                _ if is_discarded(node.status) => ", style=\"rounded,dashed\", color=gray, fontcolor=gray",
+                _ if node.status.is_discarded() => ", style=\"rounded,dashed\", color=gray, fontcolor=gray",
                 NodeKind::Goal | NodeKind::Decision => ", style=\"rounded,bold\"",
                 _ => "",
             };
@@ -80,7 +73,7 @@ impl Graph {
                 _ => character.to_string(),
             };
             let title: String = text::line(&node.title, TITLE_BYTES).chars().map(escape).collect();
-            let class = if is_discarded(node.status) { ":::discarded" } else { "" };
+            let class = if node.status.is_discarded() { ":::discarded" } else { "" };
             let _ = writeln!(
                 chart,
                 "  n{}[\"{} {} ({})<br>{title}\"]{class}",

@@ -2,12 +2,14 @@
 
 pub mod activity;
 mod annotation;
+pub mod board;
 mod cycle;
 mod derive;
 pub mod draw;
 pub mod edit;
 mod link;
 pub mod list;
+pub mod neighbourhood;
 mod node;
 pub mod outline;
 pub mod search;

@@ -51,6 +51,10 @@ impl Status {
     pub fn is_for_tasks(self) -> bool {
         self >= Self::Open
     }
+
+    pub fn is_discarded(self) -> bool {
+        matches!(self, Self::Rejected | Self::Superseded | Self::Abandoned | Self::Dropped | Self::Skipped)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -45,7 +45,7 @@ pub struct Walk {
 
 impl LinkType {
     /// Whether FROM comes before TO. A node comes after what it requires, took from or supersedes.
-    fn points_down(self) -> bool {
+    pub(super) fn points_down(self) -> bool {
         !matches!(self, Self::Requires | Self::TookFrom | Self::Supersedes)
     }
 }

@@ -27,10 +27,19 @@ pub(super) struct Writer<'a> {
 impl Packet {
     /// The packet within `budget_bytes`. Long texts are shortened before any item is left out.
     pub fn text(&self, budget_bytes: usize) -> String {
+        self.fitted(budget_bytes, FOOT)
+    }
+
+    /// The same, without what it tells an agent to do.
+    pub fn text_for_people(&self, budget_bytes: usize) -> String {
+        self.fitted(budget_bytes, "")
+    }
+
+    fn fitted(&self, budget_bytes: usize, foot: &str) -> String {
         let layout = |share: usize| {
             let writer = Writer::new(self, (budget_bytes / share).max(TEXT_BYTES_MIN));
             let (head, sections) = (writer.head(), writer.sections());
-            Layout { head, sections, shortened: writer.shortened.get(), foot: FOOT.to_owned() }
+            Layout { head, sections, shortened: writer.shortened.get(), foot: foot.to_owned() }
         };
         let whole =
             [2, 4].into_iter().map(|share| layout(share).whole()).find(|text| text.len() <= budget_bytes);

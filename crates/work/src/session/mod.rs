@@ -2,12 +2,14 @@
 
 mod run;
 mod summary;
+mod timeline;
 
 use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, Tx, View};
 pub use run::{Exit, PlanItem, PlanStatus, Run, Status, TurnState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use summary::{SessionSummary, list, summarize};
+pub use timeline::{Entry, timeline};
 
 use crate::Named;
 use crate::machine::Process;

@@ -75,6 +75,15 @@ impl Snapshot {
         view.first(Key::new("s").descending())
     }
 
+    /// Those of a session's that are among the last few of its time, newest first.
+    pub fn of_session(view: &View<'_>, session: Id, since: Time, until: Time) -> Result<Vec<Record<Self>>> {
+        // The snapshot that follows a call is stored a moment after it.
+        let until = Time::from_micros(until.micros() + 60_000_000);
+        let mut found = view.list::<Self>(Key::new("s").descending().since(since).before(until), 100)?;
+        found.retain(|snapshot| snapshot.session == Some(session));
+        Ok(found)
+    }
+
     /// The last one taken at or before `at`.
     pub fn as_of(view: &View<'_>, worktree: Id, at: Time) -> Result<Option<Record<Self>>> {
         view.first(Self::in_worktree(worktree).descending().before(at.next()))

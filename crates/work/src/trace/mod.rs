@@ -14,5 +14,5 @@ pub use event::{CallKey, Event, Happening, PACKET_CLOSE, PACKET_OPEN, PlanChange
 pub use evidence::{Evidence, latest_runs};
 pub use record::{Observed, abandon_open_calls, is_news, record};
 pub use replay::{Replay, Replayed};
-pub use turn::{Said, Turn, TurnPage, turns};
+pub use turn::{CallLine, Said, Turn, TurnPage, turns};
 pub use unknown::{UnknownCall, unknown_calls};
