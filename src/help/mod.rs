@@ -18,7 +18,7 @@ const GROUPS: &[(&str, &str)] = &[
     ("Set up", "demo setup init completions update"),
     ("Pick up work", "continue handoff history recover session lane"),
     ("Record why", "decide add edit confirm note attach link unlink remove undo"),
-    ("Look things up", "list show search trace graph activity"),
+    ("Look things up", "list show search trace graph activity ui"),
     ("Plan and run", "task flow effect agent"),
     ("Share", "remote sync clone reconcile import export"),
     ("Keep the store", "doctor store project log"),
