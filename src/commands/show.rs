@@ -153,6 +153,7 @@ fn describe_node(node: &NodeDetail) -> String {
             .iter()
             .for_each(|side| _ = conflicts.row().text(&conflict.field).id(side.op).text(value(&side.value)));
     }
+    node.cycles.iter().for_each(|cycle| _ = conflicts.row().text("cycle").id(cycle.id).text(&cycle.text));
     let mut links = Table::default();
     for link in &node.links {
         let relation = if link.outgoing {

@@ -61,8 +61,13 @@ impl Replica {
         ops
     }
 
+    /// Of the ops after `seq` that may leave the machine.
+    fn identities_after(&self, seq: i64) -> BTreeSet<Id> {
+        self.ops_after(seq).iter().filter(|op| Audience::Personal.gets(op)).map(Op::identity).collect()
+    }
+
     pub fn identities(&self) -> BTreeSet<Id> {
-        self.ops_after(0).iter().map(Op::identity).collect()
+        self.identities_after(0)
     }
 
     fn home(&self) -> Home {
@@ -155,7 +160,7 @@ impl World {
                 write.verb
             ),
         }
-        self.owed.extend(replica.ops_after(before).iter().map(Op::identity));
+        self.owed.extend(replica.identities_after(before));
     }
 
     fn sync(&mut self) {

@@ -1,5 +1,6 @@
 //! Agent clients: set-up, hooks, `continue` and transcripts.
 
+mod buffered_rows;
 mod canaries;
 mod continuing;
 mod hooks;

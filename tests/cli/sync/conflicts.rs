@@ -81,8 +81,39 @@ fn a_claim_against_a_claim_or_a_finish() {
 fn a_cycle_that_neither_machine_made() {
     let (pair, conflict) = clash("link {a} {b} --as blocks", "link {b} {a} --as blocks", "cycle");
     assert!(pair.server.items("task ready").is_empty());
+    let show = format!("show {}", conflict["sides"][0]["value"][0].as_str().unwrap());
+    assert_has(&pair.laptop.ok(&show), &id(&conflict)[..8]);
     settle(&pair, &take(&conflict, 0));
     assert_eq!(pair.server.items("task ready")[0]["title"], "First");
+    assert_lacks(&pair.laptop.ok(&show), "Conflicts");
+}
+
+#[test]
+fn a_cycle_that_closes_through_a_dependency_and_a_parent() {
+    let pair @ Pair { laptop, server, .. } = &Pair::joined(Medium::Folder);
+    let [first, whole, part, own] =
+        ["First", "Whole", "Part", "Own"].map(|title| laptop.id(&format!("task add {title}")));
+    laptop.ok(&format!("link {first} {whole} --as blocks"));
+    // A whole may wait for a part of its own.
+    laptop.ok(&format!("edit {own} --parent {whole}"));
+    laptop.ok(&format!("link {own} {whole} --as blocks"));
+    pair.sync();
+    assert!(server.items("reconcile").is_empty());
+    laptop.ok(&format!("link {part} {first} --as blocks"));
+    server.ok(&format!("edit {part} --parent {whole}"));
+    pair.sync();
+    let conflict = only(laptop, "cycle");
+    assert_eq!(only(server, "cycle"), conflict);
+    assert_has(
+        conflict["subject"].as_str().unwrap(),
+        &format!("{} has the part {}", &whole[..8], &part[..8]),
+    );
+    for place in [laptop, server] {
+        assert_has(&place.ok("resume"), &id(&conflict)[..8]);
+        assert_eq!(place.json(&format!("show {part}"))["cycles"][0]["id"], conflict["id"]);
+    }
+    settle(pair, &take(&conflict, 0));
+    assert_eq!(server.items("task ready")[0]["title"], "Part");
 }
 
 #[test]

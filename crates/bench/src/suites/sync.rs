@@ -1,5 +1,7 @@
 //! `clone` and `sync` through a folder. The remote is personal, so that every op of the store travels.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 
 use crate::Bench;
@@ -18,9 +20,19 @@ fn write_one_op(stage: &Stage) -> Result<()> {
     output(&mut stage.leftoff("add observation 'Refunds retry three times'")).map(drop)
 }
 
-fn clone(bench: &Bench, source: &Stage) -> Result<()> {
+/// Other suites fill and keep the original, and a remote would slow their hooks and closeouts.
+fn synced_copy(bench: &Bench, size: usize, into: &Path) -> Result<Stage> {
+    let (original, home) = (Stage::new(bench, "ops", size, 1000)?, into.join(size.to_string()));
+    output(original.command("cp").arg("-a").arg(&original.home).arg(&home))?;
+    let stage = Stage { repo: home.join("app"), home };
+    stage.json("remote add origin ../record --personal")?;
+    Ok(stage)
+}
+
+fn clone(bench: &Bench, source: &Stage, size: usize) -> Result<()> {
     let copy = Stage::new(bench, "ops", 0, 3)?;
     let sent = source.json("sync")?["items"][0]["sent"].as_u64().unwrap_or_default() as usize;
+    ensure!(sent >= size, "only {sent} of {size} ops were sent");
     let sample = time_process(copy.leftoff("clone --personal").arg(source.home.join("record")))?;
     ensure!(copy.json("remote status")?["items"][0]["incoming"]["ops"] == 0, "the clone lacks ops");
     let scratch = tempfile::tempdir_in(&bench.dir)?;
@@ -60,15 +72,10 @@ fn syncs(bench: &Bench, stages: &[Stage], sizes: &[usize]) -> Result<()> {
 
 pub fn run(bench: &Bench) -> Result<()> {
     let sizes = bench.sizes(&[1000]);
-    let stages = sizes.iter().map(|size| Stage::new(bench, "ops", *size, 2)).collect::<Result<Vec<_>>>()?;
-    for stage in &stages {
-        // A store that was kept from an earlier run has these already.
-        for earlier in [stage.store()?.join("remotes"), stage.home.join("record")] {
-            let _ = std::fs::remove_dir_all(earlier);
-        }
-        stage.json("remote add origin ../record --personal")?;
-    }
-    clone(bench, &stages[stages.len() - 1])?;
+    let scratch = tempfile::tempdir_in(&bench.dir)?;
+    let stages =
+        sizes.iter().map(|size| synced_copy(bench, *size, scratch.path())).collect::<Result<Vec<_>>>()?;
+    clone(bench, &stages[stages.len() - 1], sizes[sizes.len() - 1])?;
     syncs(bench, &stages, &sizes)?;
 
     let earlier = EARLIER_SYNCS_MAX.min(bench.largest / 200);

@@ -92,7 +92,13 @@ impl Workspace {
                 (graph::Node::NAME, node) => {
                     let (node, removed) =
                         graph::get_even_if_removed(view, node)?.ok_or_else(|| missing(id))?;
-                    Ok(Shown::Node(Box::new(show::detail(view, &workspace.machine(), node, removed)?)))
+                    let cycles = workspace.merged_cycles(view)?;
+                    let cycles = cycles.iter().filter(|cycle| cycle.nodes.contains(&node.id));
+                    let cycles = cycles
+                        .map(|cycle| show::MergedCycle { id: cycle.id(), text: cycle.describe() })
+                        .collect();
+                    let detail = show::detail(view, &workspace.machine(), node, removed)?;
+                    Ok(Shown::Node(Box::new(show::NodeDetail { cycles, ..detail })))
                 }
                 (Checkpoint::NAME, checkpoint) => {
                     let checkpoint = view.require::<Checkpoint>(checkpoint)?;

@@ -15,7 +15,7 @@ use leftoff_work::{Named, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Told, finding, format};
+use super::{Overdue, Told, finding, format};
 use crate::setup::Limits;
 use crate::site::Site;
 use crate::{Workspace, codes, now};
@@ -148,8 +148,15 @@ impl<'a> Import<'a> {
 
     /// Replays what the latest row told.
     fn apply(&mut self) -> Result<()> {
-        for (mut happening, own_dir) in std::mem::take(&mut self.told.happenings) {
-            let Some((id, at)) = self.told.session_id.as_ref().zip(self.told.at) else { continue };
+        let (overdue, latest) =
+            (std::mem::take(&mut self.told.overdue), std::mem::take(&mut self.told.happenings));
+        let overdue = overdue
+            .into_iter()
+            .map(|Overdue { at, happening, opens_turn }| (happening, None, Some(at), opens_turn));
+        let at = self.told.at;
+        let latest = latest.into_iter().map(|(happening, own_dir)| (happening, own_dir, at, false));
+        for (mut happening, own_dir, at, opens_turn) in overdue.chain(latest) {
+            let Some((id, at)) = self.told.session_id.as_ref().zip(at) else { continue };
             if self.replay.is_none() && !self.is_dropped {
                 self.open(AgentSession::new(self.client, id.clone())?)?;
             }
@@ -158,6 +165,9 @@ impl<'a> Import<'a> {
             if self.limits.is_empty() || self.limits.admit(&dir, &mut happening) {
                 self.localize(&dir, &mut happening);
                 let Some((_, replay)) = &mut self.replay else { break };
+                if opens_turn {
+                    replay.begin_unprompted_turn(at);
+                }
                 replay.apply(at, happening);
             }
         }

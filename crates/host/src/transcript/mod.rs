@@ -33,6 +33,15 @@ struct Told {
     dir: Option<PathBuf>,
     /// Those of the latest row, each with its folder if it has one of its own.
     happenings: Vec<(Happening, Option<PathBuf>)>,
+    /// What rows before it told, and was held back until now.
+    overdue: Vec<Overdue>,
+}
+
+struct Overdue {
+    at: Time,
+    happening: Happening,
+    /// It is the first of a turn whose prompt was never written.
+    opens_turn: bool,
 }
 
 impl Told {

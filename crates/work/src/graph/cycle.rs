@@ -65,7 +65,7 @@ fn with_parts(view: &View<'_>, whole: Id) -> Result<Vec<Id>> {
 }
 
 /// `node`, then its parents upwards.
-fn with_wholes(view: &View<'_>, node: Id) -> Result<HashSet<Id>> {
+pub(crate) fn with_wholes(view: &View<'_>, node: Id) -> Result<HashSet<Id>> {
     let (mut found, mut next) = (HashSet::new(), Some(node));
     while let Some(id) = next.filter(|id| found.insert(*id)) {
         next = view.get::<Node>(id)?.and_then(|node| node.parent);

@@ -18,6 +18,7 @@ pub mod undo;
 pub mod walk;
 
 pub use annotation::{Attachment, Label, Note};
+pub(crate) use cycle::with_wholes;
 pub use derive::WAITING_COUNTED_MAX;
 pub use link::{Link, LinkType};
 pub use node::{

@@ -34,6 +34,8 @@ pub struct NodeDetail {
     pub code_since: Option<Comparison>,
     #[serde(flatten)]
     pub task: Option<TaskDetail>,
+    /// The cycles through it that a merge has made.
+    pub cycles: Vec<MergedCycle>,
     pub links: Vec<Neighbour>,
     /// It has more links than are shown. `trace` follows them all.
     pub more_links: bool,
@@ -45,6 +47,13 @@ pub struct NodeDetail {
     pub history: Vec<Revision>,
     /// For an imported node: the fields that leftoff does not model.
     pub extra: Option<Value>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct MergedCycle {
+    /// What `reconcile` takes.
+    pub id: Id,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -98,6 +107,7 @@ pub fn detail(
         code: node.code.clone(),
         code_since: None,
         task: node.is_task().then(|| task::detail(view, machine, &node)).transpose()?,
+        cycles: Vec::new(),
         links,
         more_links,
         notes,

@@ -4,22 +4,56 @@ use std::collections::{BTreeSet, HashMap};
 
 use leftoff_ledger::{Id, Kind, Op, Record, Result, View};
 
-use crate::graph::{Link, LinkType, Node};
+use crate::graph::{Link, LinkType, Node, with_wholes};
 
 const SHOWN_MAX: usize = 6;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Relation {
     Blocks,
     Supersedes,
     PartOf,
+    /// What blocks a task blocks its parts too.
+    HasPart,
 }
 
 #[derive(Clone, Debug)]
 pub struct Cycle {
-    pub(super) relation: Relation,
     /// Each leads to the next, and the last to the first, which has the lowest id.
     pub nodes: Vec<Id>,
+    /// How each leads to the next.
+    relations: Vec<Relation>,
+}
+
+/// A place in the search. What holds up a whole holds up its parts, but a whole that waits does not hold them up.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Stop {
+    id: Id,
+    with_parts: bool,
+}
+
+impl Stop {
+    fn alone(id: Id) -> Self {
+        Self { id, with_parts: false }
+    }
+
+    fn whole(id: Id) -> Self {
+        Self { id, with_parts: true }
+    }
+}
+
+fn parts(view: &View<'_>, whole: Id) -> Result<Vec<Id>> {
+    Ok(view.all::<Node>(Node::children(whole).ascending())?.into_iter().map(|part| part.id).collect())
+}
+
+/// A task that waits for one of its own parts does not pass that on to them.
+fn held_up_by(view: &View<'_>, prerequisite: Id) -> Result<Vec<Stop>> {
+    let dependants = Link::dependants(view, prerequisite)?;
+    if dependants.is_empty() {
+        return Ok(Vec::new());
+    }
+    let above = with_wholes(view, prerequisite)?;
+    Ok(dependants.into_iter().map(|id| Stop { id, with_parts: !above.contains(&id) }).collect())
 }
 
 impl Relation {
@@ -28,20 +62,24 @@ impl Relation {
             Self::Blocks => "blocks",
             Self::Supersedes => "supersedes",
             Self::PartOf => "is part of",
+            Self::HasPart => "has the part",
         }
     }
 
-    fn next(self, view: &View<'_>, id: Id) -> Result<Vec<Id>> {
-        let mut next = match self {
-            Self::Blocks => Link::dependants(view, id)?,
-            Self::Supersedes => Link::targets(view, id, LinkType::Supersedes, usize::MAX)?,
-            Self::PartOf => {
-                return Ok(view.get::<Node>(id)?.and_then(|node| node.parent).into_iter().collect());
+    /// The search takes them from the end.
+    fn next(self, view: &View<'_>, Stop { id, with_parts }: Stop) -> Result<Vec<Stop>> {
+        let Some(node) = view.get::<Node>(id)? else { return Ok(Vec::new()) };
+        let mut next: Vec<Stop> = match self {
+            Self::Blocks | Self::HasPart if with_parts => {
+                return Ok(parts(view, id)?.into_iter().map(Stop::whole).chain([Stop::alone(id)]).collect());
             }
+            Self::Blocks | Self::HasPart => held_up_by(view, id)?,
+            Self::Supersedes => Link::targets(view, id, LinkType::Supersedes, usize::MAX)?
+                .into_iter()
+                .map(Stop::alone)
+                .collect(),
+            Self::PartOf => node.parent.into_iter().map(Stop::alone).collect(),
         };
-        if !next.is_empty() && view.get::<Node>(id)?.is_none() {
-            next.clear();
-        }
         next.sort();
         next.dedup();
         Ok(next)
@@ -55,6 +93,7 @@ impl Relation {
             }
             Self::Supersedes => vec![Link::new(from, LinkType::Supersedes, to)],
             Self::PartOf => return Ok(vec![(Node::NAME, from, "parent")]),
+            Self::HasPart => return Ok(vec![(Node::NAME, to, "parent")]),
         };
         let stored = links.iter().filter_map(|link| view.get::<Link>(link.id()).transpose());
         stored.map(|link| Ok((Link::NAME, link?.id, "type"))).collect()
@@ -62,21 +101,41 @@ impl Relation {
 }
 
 impl Cycle {
-    pub fn id(&self) -> Id {
-        let parts: Vec<&[u8]> = self.nodes.iter().map(Id::as_bytes).collect();
-        Id::derive(&parts).child(self.relation.words())
+    /// `None` for a ring of parts alone, which the search among parents gives.
+    fn through(stops: &[Stop], searched: Relation) -> Option<Self> {
+        let following = stops.iter().cycle().skip(1);
+        let step = |(from, to): (&Stop, &Stop)| match (from.with_parts, to.with_parts) {
+            (true, true) => Some((from.id, Relation::HasPart)),
+            (true, false) => None,
+            (false, _) => Some((from.id, searched)),
+        };
+        let mut steps: Vec<(Id, Relation)> = stops.iter().zip(following).filter_map(step).collect();
+        let lowest = (0..steps.len()).min_by_key(|index| steps[*index])?;
+        steps.rotate_left(lowest);
+        let (nodes, relations): (_, Vec<_>) = steps.into_iter().unzip();
+        relations.contains(&searched).then_some(Self { nodes, relations })
     }
 
-    pub(super) fn steps(&self) -> impl Iterator<Item = (Id, Id)> {
-        self.nodes.iter().copied().zip(self.nodes.iter().copied().cycle().skip(1))
+    pub fn id(&self) -> Id {
+        let parts: Vec<&[u8]> = self.nodes.iter().map(Id::as_bytes).collect();
+        Id::derive(&parts).child(self.relations[0].words())
+    }
+
+    pub(super) fn steps(&self) -> impl Iterator<Item = (Id, Relation, Id)> {
+        let following = self.nodes.iter().cycle().skip(1);
+        self.nodes
+            .iter()
+            .zip(&self.relations)
+            .zip(following)
+            .map(|((from, relation), to)| (*from, *relation, *to))
     }
 
     /// "a blocks b blocks a", by id.
     pub fn describe(&self) -> String {
-        let mut names: Vec<String> = self.nodes.iter().take(SHOWN_MAX).map(|id| id.short()).collect();
-        names.extend((self.nodes.len() > SHOWN_MAX).then(|| "…".to_owned()));
-        names.push(self.nodes[0].short());
-        names.join(&format!(" {} ", self.relation.words()))
+        let said =
+            |(from, relation, _): (Id, Relation, Id)| format!("{} {} ", from.short(), relation.words());
+        let more = if self.nodes.len() > SHOWN_MAX { "… " } else { "" };
+        self.steps().take(SHOWN_MAX).map(said).collect::<String>() + more + &self.nodes[0].short()
     }
 }
 
@@ -120,28 +179,29 @@ fn search(view: &View<'_>, starts: &BTreeSet<Id>) -> Result<Vec<Cycle>> {
     let mut cycles = Vec::new();
     for relation in [Relation::Blocks, Relation::Supersedes, Relation::PartOf] {
         // A node's depth while it is on the path, and `None` after.
-        let mut depths = HashMap::<Id, Option<usize>>::new();
-        let mut path = vec![(Id::default(), starts.iter().rev().copied().collect::<Vec<_>>())];
+        let mut depths = HashMap::<Stop, Option<usize>>::new();
+        let first = starts.iter().rev().map(|&id| Stop { id, with_parts: relation == Relation::Blocks });
+        let mut path = vec![(Stop::default(), first.collect::<Vec<_>>())];
         // The path up to this depth is not to be part of another cycle.
         let mut reported = 0;
         while let Some((from, pending)) = path.last_mut() {
-            let Some(id) = pending.pop() else {
+            let Some(stop) = pending.pop() else {
                 depths.insert(*from, None);
                 path.pop();
                 reported = reported.min(path.len());
                 continue;
             };
-            match depths.get(&id) {
+            match depths.get(&stop) {
                 None => {
-                    depths.insert(id, Some(path.len()));
-                    path.push((id, relation.next(view, id)?));
+                    depths.insert(stop, Some(path.len()));
+                    path.push((stop, relation.next(view, stop)?));
                 }
                 Some(&Some(depth)) if depth >= reported => {
-                    let mut nodes: Vec<Id> = path[depth..].iter().map(|(id, _)| *id).collect();
-                    let lowest = (0..nodes.len()).min_by_key(|index| nodes[*index]).unwrap_or_default();
-                    nodes.rotate_left(lowest);
-                    cycles.push(Cycle { relation, nodes });
-                    reported = path.len();
+                    let stops: Vec<Stop> = path[depth..].iter().map(|(stop, _)| *stop).collect();
+                    if let Some(cycle) = Cycle::through(&stops, relation) {
+                        cycles.push(cycle);
+                        reported = path.len();
+                    }
                 }
                 Some(_) => {}
             }

@@ -139,13 +139,13 @@ pub(super) fn conflict(view: &View<'_>, record: &Record<String>, conflict: &Conf
 /// Each side is one step of the ring, and its value is the two nodes.
 pub(super) fn cycle(view: &View<'_>, cycle: &Cycle) -> Result<Dispute> {
     let mut sides = Vec::new();
-    for (from, to) in cycle.steps() {
-        let Some(&(kind, id, field)) = cycle.relation.records(view, from, to)?.first() else { continue };
+    for (from, relation, to) in cycle.steps() {
+        let Some(&(kind, id, field)) = relation.records(view, from, to)?.first() else { continue };
         let sets = |op: &&Op| {
             op.writes()
                 .any(|write| write.change.record == id && [field, "-"].contains(&write.field.name.as_str()))
         };
-        let text = format!("{} {} {}", mention(view, from)?, cycle.relation.words(), mention(view, to)?);
+        let text = format!("{} {} {}", mention(view, from)?, relation.words(), mention(view, to)?);
         sides.extend(
             view.history(kind, id)?
                 .iter()

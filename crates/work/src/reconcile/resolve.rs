@@ -159,7 +159,8 @@ fn break_cycle(tx: &mut Tx<'_>, cycle: &Cycle, choice: &Choice) -> Result<Resolv
     // An import can make a whole cycle in one op.
     let dropped = sides.iter().rfind(|side| side.op != kept).unwrap_or(&sides[sides.len() - 1]);
     let (from, to) = <(Id, Id)>::deserialize(&dropped.value)?;
-    for (kind, record, _) in cycle.relation.records(tx, from, to)? {
+    let step = cycle.steps().find(|step| (step.0, step.2) == (from, to));
+    for (kind, record, _) in step.map_or(Ok(Vec::new()), |(_, relation, _)| relation.records(tx, from, to))? {
         match kind {
             Link::NAME => tx.remove::<Link>(record)?,
             _ => drop(tx.update(record, |node: &mut Node| node.parent = None)?),

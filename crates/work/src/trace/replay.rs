@@ -76,8 +76,7 @@ impl Replay {
             Happening::Prompted(prompt) => {
                 let is_repeat = |turn: &Turn| turn.prompt.as_ref() == Some(&prompt) && !self.called_in_turn;
                 if self.turn != TurnState::Working || !self.turns.last().is_some_and(is_repeat) {
-                    self.turns.push(Turn { session: self.session, at, prompt: Some(prompt), reply: None });
-                    (self.turn, self.turn_at, self.called_in_turn) = (TurnState::Working, at, false);
+                    self.begin_turn(Some(prompt));
                 }
             }
             Happening::TurnEnded { message, stalled } => {
@@ -89,6 +88,19 @@ impl Replay {
             }
             Happening::Started(_) | Happening::PermissionAsked(_) | Happening::Ended { .. } => {}
         }
+    }
+
+    /// For a turn whose prompt the client never wrote.
+    pub fn begin_unprompted_turn(&mut self, at: Time) {
+        if !self.in_subagent {
+            self.clock = at.max(self.clock.next());
+            self.begin_turn(None);
+        }
+    }
+
+    fn begin_turn(&mut self, prompt: Option<String>) {
+        self.turns.push(Turn { session: self.session, at: self.clock, prompt, reply: None });
+        (self.turn, self.turn_at, self.called_in_turn) = (TurnState::Working, self.clock, false);
     }
 
     fn current_turn(&mut self) -> &mut Turn {

@@ -39,7 +39,8 @@ pub const WRITES: &[Write] = &[
     write("session end", 1, |scene| {
         scene.send(|tx, dice| session::end(tx, &tx.require(dice.record(tx, |_: &Session| true))?))
     }),
-    write("agent spawn", 2, |scene| scene.send(spawn_agent)),
+    write("agent spawn", 2, |scene| scene.send(enlist_agent)),
+    write("agent revive", 2, |scene| scene.send(start_agent)),
     write("agent abort", 1, |scene| {
         scene.send(|tx, dice| crew::interrupt(tx, dice.record(tx, |_: &Session| true)))
     }),
@@ -115,8 +116,7 @@ fn start_session(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
         .map(drop)
 }
 
-/// A known name is revived instead.
-fn spawn_agent(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
+fn enlist_agent(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
     let member = Member {
         name: dice.word(),
         program: Program::Client { client: Client::Claude, arguments: Vec::new() },
@@ -128,8 +128,11 @@ fn spawn_agent(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
         restoring: None,
         life: None,
     };
-    let known = Member::named(tx, &member.name)?;
-    let member = known.map_or_else(|| crew::enlist(tx, &dice.caller(), &member), |known| Ok(known.id))?;
+    crew::enlist(tx, &dice.caller(), &member).map(drop)
+}
+
+fn start_agent(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
+    let member = dice.record(tx, |member: &Member| member.stage != Stage::Closed);
     let pane =
         Pane { socket: dice.word(), id: dice.word(), process: dice.process(), private_dir: dice.word() };
     let seat = Seat { worktree: Id::default(), dir: "/app".to_owned() };
