@@ -13,3 +13,4 @@ mod repair;
 mod snapshots;
 mod support;
 mod sync;
+mod web;

@@ -13,8 +13,8 @@ use leftoff_work::snapshot::{Snapshot, Worktree};
 use leftoff_work::{effect, graph};
 
 use super::{Against, FileDiff};
-use crate::Workspace;
 use crate::site::Site;
+use crate::{Workspace, codes};
 
 pub const COUNTED_MAX: usize = 100;
 const LIVE_FLOWS_MAX: usize = 10;
@@ -84,14 +84,20 @@ impl Workspace {
         })
     }
 
-    /// The newest few.
+    /// The newest few. Files that cannot be read must not cost the reader the rest of a page.
     pub fn live_flows(&mut self) -> Result<Vec<OnLane<FlowReport>>> {
         self.read(|workspace, view| {
-            flow::live(view)?
-                .iter()
-                .take(LIVE_FLOWS_MAX)
-                .map(|live| workspace.report_on_lane(view, live))
-                .collect()
+            let report = |live: &Instance| match workspace.report_on_lane(view, live) {
+                Err(error) if [codes::GIT, leftoff_ledger::codes::IO].contains(&error.code) => {
+                    LaneNames::default().label(
+                        view,
+                        live.flow.lane_id,
+                        live.report(view, &workspace.machine(), None)?,
+                    )
+                }
+                report => report,
+            };
+            flow::live(view)?.iter().take(LIVE_FLOWS_MAX).map(report).collect()
         })
     }
 

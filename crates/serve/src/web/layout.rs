@@ -6,6 +6,9 @@ use rust_sugiyama::configure::{Config, RankingType};
 
 const MARGIN: i32 = 12;
 const GAP: i32 = 12;
+/// The time grows faster than the edges do. Those past the limit are drawn, but move no box.
+const PLACED_EDGES_MAX: usize = 400;
+const UNTANGLED_EDGES_MAX: usize = 100;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -37,9 +40,18 @@ impl Layout {
         let boxes: Vec<_> = (0..count as u32).map(|place| (place, size)).collect();
         let edges: BTreeSet<_> =
             edges.filter(|(from, to)| from != to).map(|(from, to)| (from as u32, to as u32)).collect();
-        let config =
-            Config { vertex_spacing: GAP.into(), ranking_type: RankingType::Original, ..Config::default() };
-        let mut parts = rust_sugiyama::from_vertices_and_edges(&boxes, &Vec::from_iter(edges), &config);
+        // The library's default ranking does not end on some dense graphs.
+        let config = Config {
+            vertex_spacing: GAP.into(),
+            ranking_type: RankingType::Up,
+            transpose: edges.len() <= UNTANGLED_EDGES_MAX,
+            ..Config::default()
+        };
+        let mut parts = rust_sugiyama::from_vertices_and_edges(
+            &boxes,
+            &Vec::from_iter(edges.into_iter().take(PLACED_EDGES_MAX)),
+            &config,
+        );
         parts.sort_by_key(|(part, ..)| part.iter().map(|(place, _)| *place).min());
         let (mut corners, mut start) = (vec![(0, 0); count], MARGIN);
         for (part, ..) in parts {

@@ -21,7 +21,25 @@ function remember(within) {
 function isInUse(part) {
   const selection = getSelection();
   const isSelected = selection && !selection.isCollapsed && part.contains(selection.anchorNode);
-  return isSelected || part.querySelector("form[data-edited], form[aria-busy], :is(input, textarea, select):focus");
+  return isSelected || part.querySelector("form[aria-busy], :is(input, textarea, select):focus");
+}
+
+/** What a form is about. @param {Element} form */
+function subject(form) {
+  const fixed = [...form.querySelectorAll("[type=hidden]")].map((input) => input.outerHTML);
+  return [form.getAttribute("data-action"), form.getAttribute("data-retained"), form.className, ...fixed].join();
+}
+
+/**
+ * Each form that has been typed in, with the one that takes its place.
+ * @param {Element} part
+ * @param {Element} fresh
+ * @returns {[Element, Element | undefined][]}
+ */
+function edited(part, fresh) {
+  const forms = [...fresh.querySelectorAll("form")];
+  const typedIn = [...part.querySelectorAll("form[data-edited]")];
+  return typedIn.map((form) => [form, forms.find((other) => subject(other) === subject(form))]);
 }
 
 /**
@@ -31,8 +49,8 @@ function isInUse(part) {
  */
 function isPinned(part, fresh) {
   const [shown, now] = [part, fresh].map((within) => within.querySelector("[data-pinned]"));
-  const subject = (/** @type {Element} */ form) => find("[name=id]", HTMLInputElement, form).value;
-  if (!shown || !now || subject(shown) !== subject(now)) return false;
+  const id = (/** @type {Element} */ form) => find("[name=id]", HTMLInputElement, form).value;
+  if (!shown || !now || id(shown) !== id(now)) return false;
   if (shown.getAttribute("data-pinned") === now.getAttribute("data-pinned")) return false;
   tell(shown, "This has changed since it was shown. Reload the page to see it as it is now.");
   return true;
@@ -60,6 +78,7 @@ function replace(part, fresh) {
     if (shown) fold.toggleAttribute("open", shown.hasAttribute("open"));
   }
   const { scrollTop } = part;
+  for (const [form, blank] of edited(part, fresh)) blank?.replaceWith(form);
   part.replaceWith(fresh);
   fresh.scrollTop = scrollTop;
   if (!focused) return;
@@ -79,10 +98,10 @@ function showState(problem) {
 
 /** @param {Element} [changed] A part that the person has just acted in, which is replaced whatever its state. */
 export async function refresh(changed) {
-  const mine = ++fetches;
+  const [mine, address] = [++fetches, location.search];
   const response = await fetch(location.href).catch(() => null);
   const text = await response?.text().catch(() => null);
-  if (mine !== fetches && !changed) return;
+  if ((mine !== fetches && !changed) || address !== location.search) return;
   if (response?.status === 401) return showState("Its sign-in has ended.");
   if (response?.status === 404) return showState("What it shows is no longer there.");
   if (!response?.ok || !text) return showState("Trying again.");
@@ -94,7 +113,9 @@ export async function refresh(changed) {
     // One that is `data-kept` stays as long as the server still gives it, and only its own parts change.
     if (!fresh || part.hasAttribute("data-kept") || served.get(part) === served.get(fresh)) continue;
     if (fresh.hasAttribute("data-kept")) return location.reload();
-    if (changed?.contains(part) || part.contains(changed ?? null) || !(isPinned(part, fresh) || isInUse(part))) replace(part, fresh);
+    const isOwn = changed && (changed.contains(part) || part.contains(changed));
+    const wouldLoseText = edited(part, fresh).some(([, blank]) => !blank);
+    if (isOwn || !(isPinned(part, fresh) || isInUse(part) || wouldLoseText)) replace(part, fresh);
   }
 }
 

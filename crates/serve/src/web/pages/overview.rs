@@ -21,7 +21,7 @@ const NEEDS_SHOWN_MAX: usize = 40;
 const NEEDS_PER_PROJECT_MAX: usize = 5;
 const LANES_MAX: usize = 30;
 const STALE_MAX: usize = 10;
-const DEEDS_MAX: usize = 14;
+const DEEDS_MAX: usize = 10;
 
 /// Something that waits for a person.
 struct Need {
