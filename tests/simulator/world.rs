@@ -32,6 +32,8 @@ const RECONCILE: Write = Write {
 
 pub struct Replica {
     pub ledger: Ledger,
+    /// The identities of the ops up to a place in the log, so that each op is read for them once.
+    listed: (i64, BTreeSet<Id>),
     /// One for each remote.
     states: [State; 2],
     skew_micros: i64,
@@ -48,7 +50,7 @@ struct Home {
 impl Replica {
     pub fn new(skew_micros: i64) -> Self {
         let ledger = Ledger::in_memory(leftoff_work::SCHEMA).unwrap();
-        Self { ledger, states: Default::default(), skew_micros, backup: None }
+        Self { ledger, listed: Default::default(), states: Default::default(), skew_micros, backup: None }
     }
 
     pub fn ops_after(&self, seq: i64) -> Vec<Op> {
@@ -70,6 +72,12 @@ impl Replica {
         self.identities_after(0)
     }
 
+    fn holdings(&mut self) -> &BTreeSet<Id> {
+        self.listed.1.extend(self.identities_after(self.listed.0));
+        self.listed.0 = self.ledger.read(|view| view.op_count()).unwrap();
+        &self.listed.1
+    }
+
     fn home(&self) -> Home {
         let mut log = Vec::new();
         self.ledger.read(|view| bundle::export(view, 0, |_| true, &mut log)).unwrap();
@@ -79,7 +87,7 @@ impl Replica {
     fn put_back(&mut self, home: Home) {
         self.ledger = Ledger::in_memory(leftoff_work::SCHEMA).unwrap();
         self.ledger.write(|batch| bundle::ingest(batch, &home.log[..])).unwrap();
-        self.states = home.states;
+        (self.states, self.listed) = (home.states, Default::default());
     }
 
     pub fn sync(&mut self, which: usize, remote: &mut Remote, chunk_bytes: u64) -> Result<Report> {
@@ -168,7 +176,7 @@ impl World {
         let replica = &mut self.replicas[index];
         let before = replica.states.clone();
         match replica.sync(which, &mut self.remotes[which], 1 << self.rng.u8(10..16)) {
-            Ok(_) if AUDIENCES[which] == Audience::Personal => self.confirmed.extend(replica.identities()),
+            Ok(_) if AUDIENCES[which] == Audience::Personal => self.confirmed.extend(replica.holdings()),
             Ok(_) => {}
             Err(error) => {
                 assert_eq!(error.code, REMOTE_UNREACHABLE, "{error}");
@@ -217,7 +225,7 @@ impl World {
             }
         };
         self.events.insert(event);
-        let held: BTreeSet<Id> = self.replicas.iter().flat_map(Replica::identities).collect();
+        let held: BTreeSet<Id> = self.replicas.iter_mut().flat_map(Replica::holdings).copied().collect();
         self.owed.retain(|op| held.contains(op) || self.confirmed.contains(op));
     }
 }

@@ -70,6 +70,11 @@ impl Crew {
         self.until(&format!("{name} shows {text}"), || self.ok(&format!("agent read {name}")).contains(text));
     }
 
+    /// Nothing, until the pane's shell has made the file.
+    fn written(&self, path: &str) -> String {
+        std::fs::read_to_string(self.dir.join(path)).unwrap_or_default()
+    }
+
     /// The same place, with a script first on PATH.
     fn with_program(&self, name: &str, script: &str) -> Place {
         let bin = self.home().join("bin");

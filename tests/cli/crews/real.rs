@@ -87,7 +87,7 @@ fn a_crew_finishes_a_task_graph_after_its_server_is_killed() {
 
 fn is_sent_to_and_aborted(client: Client) -> (Crew, Served) {
     let (crew, home) = user();
-    let steps = [Step::say("Ready."), Step::shell("touch began; sleep 100; touch ended")];
+    let steps = [Step::say("Ready."), Step::shell("touch began; sleep 600; touch ended")];
     let (name, model) = (client.name(), home.agent(client, &crew.dir).script(steps).serve());
     spawn(&crew, client, &model, "");
     crew.until_shown(name, "Ready.");
@@ -111,11 +111,14 @@ fn claude_confirms_a_paste() {
 fn pi_is_driven_through_its_socket() {
     let (crew, model) = is_sent_to_and_aborted(Client::Pi);
     let session = crew.agent("pi")["session"].take();
-    crew.ok("agent send pi --fresh");
+    // It refuses while it winds up a turn, and does not listen while it changes sessions or reloads.
+    let send = |what: &str| crew.until(what, || crew.run(&format!("agent send pi {what}")).code == 0);
+    send("--fresh");
     crew.until("the session is new", || crew.agent("pi")["session"] != session);
-    crew.until("it takes the reload", || crew.run("agent send pi --reload").code == 0);
+    send("--reload");
     crew.until_shown("pi", "Reloaded");
-    crew.ok("agent send pi --follow-up 'One more thing.'");
+    send("--follow-up 'One more thing.'");
     crew.until("the model hears it", || was_told(&model, "One more thing."));
+    crew.until_state("pi", "idle");
     crew.ok("agent close pi");
 }

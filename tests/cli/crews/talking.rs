@@ -15,7 +15,7 @@ fn text_stays_text_and_is_sent_once() {
     crew.fails(8, send);
     crew.fails(2, "agent send one '\u{1b}[201~'");
     crew.fails(8, "agent send one end");
-    crew.until("it has heard all", || crew.read("heard").ends_with("end\n"));
+    crew.until("it has heard all", || crew.written("heard").ends_with("end\n"));
     assert_eq!(crew.read("heard"), "C-c Enter #{pane_id} ;\nend\n");
     crew.ok("agent abort one");
     crew.until_state("one", "dead");
@@ -42,7 +42,7 @@ fn a_reused_pane_id_receives_nothing() {
     for (name, agent) in [("dead", &dead), ("deaf", &deaf)] {
         crew.ok(&format!("agent close {name}"));
         crew.tmux(&format!("send-keys -t {} theirs Enter", agent["pane"]));
-        crew.until("the stranger is heard", || crew.read(format!("{name}.heard")) == "theirs\n");
+        crew.until("the stranger is heard", || crew.written(&format!("{name}.heard")) == "theirs\n");
     }
     assert_eq!(crew.tmux("list-buffers"), "");
 }
