@@ -101,8 +101,8 @@ pub const WRITES: &[Write] = &[
     write("task reopen", 4, |scene| {
         scene.send(|tx, dice| task::reopen(tx, &dice.task(tx, Node::is_finished), &dice.word(), None))
     }),
-    write("effect run", 2, |scene| scene.send(flows::run_effect)),
-    write("effect settle", 2, |scene| scene.send(flows::settle_effect)),
+    write("effect run", 4, |scene| scene.send(flows::run_effect)),
+    write("effect settle", 4, |scene| scene.send(flows::settle_effect)),
     write("flow start", 2, |scene| scene.send(flows::start)),
     write("flow cancel", 1, |scene| scene.send(flows::cancel)),
     write("task review", 3, |scene| scene.send(flows::consent)),
