@@ -17,7 +17,7 @@ const READS: &[(&str, &str)] = &[
 ];
 
 /// A session that edits, runs commands and is killed in another, so that the packet has all of that to tell.
-fn interrupt(stage: &Stage) -> Result<()> {
+pub(super) fn interrupt(stage: &Stage) -> Result<()> {
     let mut agent = std::process::Command::new("sleep").arg("600").spawn()?;
     let send = |event: &str, mut payload: serde_json::Value| {
         payload["session_id"] = format!("killed-{}", agent.id()).into();

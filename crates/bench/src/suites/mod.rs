@@ -10,6 +10,7 @@ mod snapshots;
 mod sync;
 mod transcripts;
 mod waiting;
+mod web;
 
 use anyhow::Result;
 
@@ -27,6 +28,7 @@ pub enum Suite {
     Repair,
     Sync,
     Crews,
+    Web,
 }
 
 impl Suite {
@@ -42,6 +44,7 @@ impl Suite {
             Self::Repair => ("Doctor and repair", repair::run),
             Self::Sync => ("Sync", sync::run),
             Self::Crews => ("Crews", crews::run),
+            Self::Web => ("The web app", web::run),
         };
         println!("\n## {title}");
         run(bench)

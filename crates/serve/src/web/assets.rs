@@ -10,6 +10,7 @@ macro_rules! assets {
 
 const ASSETS: &[(&str, &str)] = assets![
     "base.css",
+    "parts.css",
     "pages.css",
     "drawing.css",
     "icon.svg",

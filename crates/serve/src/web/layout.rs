@@ -1,14 +1,14 @@
-//! Placing boxes in ranks, and drawing the lines between them.
+//! Placing boxes on a grid as an outline, and drawing lines that never pass behind a box.
+//!
+//! Work graphs are nearly trees. Each box hangs from one of those that lead to it, so only the other lines cross.
 
-use std::collections::BTreeSet;
-
-use rust_sugiyama::configure::{Config, RankingType};
+use std::collections::HashSet;
+use std::fmt::Write;
 
 const MARGIN: i32 = 12;
-const GAP: i32 = 12;
-/// The time grows faster than the edges do. Those past the limit are drawn, but move no box.
-const PLACED_EDGES_MAX: usize = 400;
-const UNTANGLED_EDGES_MAX: usize = 100;
+/// Between two boxes of one rank.
+const GAP: i32 = 14;
+const CORNER_RADIUS: i32 = 7;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -20,93 +20,155 @@ pub struct Shape {
     pub runs_across: bool,
 }
 
-pub struct Layout {
-    pub shape: Shape,
-    /// Of each box's top left corner: along the ranks, and within its rank.
-    corners: Vec<(i32, i32)>,
+#[derive(Clone, Copy, Default)]
+struct Cell {
+    rank: i32,
+    row: i32,
+    parent: Option<usize>,
 }
 
+pub struct Layout {
+    shape: Shape,
+    cells: Vec<Cell>,
+}
+
+/// Along the ranks, and within a rank.
+type Point = (i32, i32);
+
 impl Shape {
-    /// Swaps between (x, y) and (along the ranks, within a rank).
-    fn turned(self, (first, second): (i32, i32)) -> (i32, i32) {
+    /// Swaps between (x, y) and a [`Point`].
+    fn turned(self, (first, second): Point) -> Point {
         if self.runs_across { (first, second) } else { (second, first) }
     }
 }
 
-impl Layout {
-    pub fn new(shape: Shape, count: usize, edges: impl Iterator<Item = (usize, usize)>) -> Self {
-        let (length, breadth) = shape.turned((shape.width, shape.height));
-        let size = (f64::from(breadth), f64::from(length + shape.spacing - GAP));
-        let boxes: Vec<_> = (0..count as u32).map(|place| (place, size)).collect();
-        let edges: BTreeSet<_> =
-            edges.filter(|(from, to)| from != to).map(|(from, to)| (from as u32, to as u32)).collect();
-        // The library's default ranking does not end on some dense graphs.
-        let config = Config {
-            vertex_spacing: GAP.into(),
-            ranking_type: RankingType::Up,
-            transpose: edges.len() <= UNTANGLED_EDGES_MAX,
-            ..Config::default()
-        };
-        let mut parts = rust_sugiyama::from_vertices_and_edges(
-            &boxes,
-            &Vec::from_iter(edges.into_iter().take(PLACED_EDGES_MAX)),
-            &config,
-        );
-        parts.sort_by_key(|(part, ..)| part.iter().map(|(place, _)| *place).min());
-        let (mut corners, mut start) = (vec![(0, 0); count], MARGIN);
-        for (part, ..) in parts {
-            let mut part: Vec<_> = part
-                .into_iter()
-                .map(|(place, (within, along))| (along as i32, within as i32, place))
-                .collect();
-            part.sort_unstable();
-            let least = part.iter().map(|(_, within, _)| *within).min().unwrap_or_default();
-            let (mut last, mut end) = (None, start);
-            for (along, within, place) in part {
-                // The library can leave two boxes of one rank overlapping.
-                let free = last
-                    .filter(|(rank, _)| *rank == along)
-                    .map_or(start, |(_, within)| within + breadth + GAP);
-                let within = free.max(within - least + start);
-                (corners[place], last) = ((along + MARGIN, within), Some((along, within)));
-                end = end.max(within + breadth + GAP);
-            }
-            start = end;
+/// Each box after all that lead to it, except where a cycle has to be entered somewhere.
+fn in_order(next: &[Vec<usize>]) -> Vec<usize> {
+    fn visit(place: usize, next: &[Vec<usize>], seen: &mut [bool], order: &mut Vec<usize>) {
+        if !std::mem::replace(&mut seen[place], true) {
+            next[place].iter().for_each(|&later| visit(later, next, seen, order));
+            order.push(place);
         }
-        Self { shape, corners }
+    }
+    let (mut seen, mut order) = (vec![false; next.len()], Vec::new());
+    (0..next.len()).for_each(|place| visit(place, next, &mut seen, &mut order));
+    order.reverse();
+    order
+}
+
+/// Puts a box in `row`, with its first child beside it and the others below. Returns the next free row.
+fn stack(cells: &mut [Cell], place: usize, row: i32) -> i32 {
+    cells[place].row = row;
+    let children: Vec<usize> = (0..cells.len()).filter(|&child| cells[child].parent == Some(place)).collect();
+    children.into_iter().fold(row, |free, child| stack(cells, child, free)).max(row + 1)
+}
+
+impl Layout {
+    /// Boxes that hang from one parent keep their order. It is meant for a few hundred at most.
+    pub fn new(shape: Shape, count: usize, edges: impl Iterator<Item = (usize, usize)>) -> Self {
+        let mut next = vec![Vec::new(); count];
+        edges.for_each(|(from, to)| next[from].push(to));
+        let (mut cells, mut ranked) = (vec![Cell::default(); count], vec![false; count]);
+        for place in in_order(&next) {
+            ranked[place] = true;
+            next[place].retain(|&later| !ranked[later]);
+            for &later in &next[place] {
+                let rank = cells[place].rank + 1;
+                if (rank, usize::MAX - place)
+                    > (cells[later].rank, usize::MAX - cells[later].parent.unwrap_or(usize::MAX))
+                {
+                    cells[later] = Cell { rank, row: 0, parent: Some(place) };
+                }
+            }
+        }
+        let is_parent: HashSet<usize> = cells.iter().filter_map(|cell| cell.parent).collect();
+        let (strays, roots): (Vec<usize>, Vec<usize>) = (0..count)
+            .filter(|&place| cells[place].parent.is_none())
+            .partition(|place| !is_parent.contains(place) && !next[*place].is_empty());
+        roots.into_iter().fold(0, |free, root| stack(&mut cells, root, free));
+        // A box that nothing hangs from goes in the free cell nearest to what it leads to.
+        let placed = (0..count).filter(|place| !strays.contains(place));
+        let mut taken: HashSet<Point> = placed.map(|place| (cells[place].rank, cells[place].row)).collect();
+        for stray in strays {
+            let target = next[stray]
+                .iter()
+                .map(|&later| cells[later])
+                .min_by_key(|cell| cell.rank)
+                .unwrap_or_default();
+            let mut rows = (0..).flat_map(|distance| [target.row + distance, target.row - distance]);
+            let row = rows.find(|&row| row >= 0 && taken.insert((target.rank - 1, row))).unwrap_or_default();
+            cells[stray] = Cell { rank: target.rank - 1, row, parent: None };
+        }
+        Self { shape, cells }
     }
 
+    fn start_of(&self, place: usize) -> Point {
+        let (Cell { rank, row, .. }, (length, breadth)) =
+            (self.cells[place], self.shape.turned((self.shape.width, self.shape.height)));
+        (MARGIN + rank * (length + self.shape.spacing), MARGIN + row * (breadth + GAP))
+    }
+
+    /// The top left one.
     pub fn corner(&self, place: usize) -> (i32, i32) {
-        self.shape.turned(self.corners[place])
+        self.shape.turned(self.start_of(place))
     }
 
     pub fn size(&self) -> (i32, i32) {
         let far = |(width, height): (i32, i32), (x, y): (i32, i32)| {
             (width.max(x + self.shape.width + MARGIN), height.max(y + self.shape.height + MARGIN))
         };
-        (0..self.corners.len()).map(|place| self.corner(place)).fold((0, 0), far)
+        (0..self.cells.len()).map(|place| self.corner(place)).fold((0, 0), far)
     }
 
-    /// An SVG path from the end of one box to the start of another.
-    pub fn line(&self, from: usize, to: usize) -> String {
-        let (length, breadth) = self.shape.turned((self.shape.width, self.shape.height));
-        let (start, end) = (self.corners[from], self.corners[to]);
-        let (start, end) = ((start.0 + length, start.1 + breadth / 2), (end.0 - 2, end.1 + breadth / 2));
-        let pull = (self.shape.spacing / 2).max((end.0 - start.0) / 3);
-        // A line that would run straight behind other boxes bows around them.
-        let passes = end.0 - start.0 > length && (end.1 - start.1).abs() < breadth;
-        let bow = if passes
-            && self.corners.iter().any(|other| {
-                (start.0..end.0).contains(&other.0) && (other.1..other.1 + breadth).contains(&start.1)
-            }) {
-            breadth
-        } else {
-            0
+    pub fn hangs_from(&self, from: usize, to: usize) -> bool {
+        self.cells[to].parent == Some(from)
+    }
+
+    /// From the end of one box to the start of another, through the gaps between ranks and between rows.
+    fn route(&self, from: usize, to: usize) -> Vec<Point> {
+        let (Shape { spacing, .. }, (length, breadth)) =
+            (self.shape, self.shape.turned((self.shape.width, self.shape.height)));
+        let (source, target) = (self.start_of(from), self.start_of(to));
+        let (start, end) =
+            ((source.0 + length, source.1 + breadth / 2), (target.0 - 2, target.1 + breadth / 2));
+        // Other lines keep clear of the trunk that a box's children share.
+        let (trunk, aside) = (start.0 + spacing / 3, target.0 - spacing * 2 / 5);
+        let mut points = match self.cells[to].rank - self.cells[from].rank {
+            1 if self.hangs_from(from, to) => vec![start, (trunk, start.1), (trunk, end.1), end],
+            1 => vec![start, (aside, start.1), (aside, end.1), end],
+            _ => {
+                let (near, gap) = (
+                    start.0 + spacing / 6,
+                    if source.1 < target.1 { target.1 - GAP / 2 } else { target.1 + breadth + GAP / 2 },
+                );
+                vec![start, (near, start.1), (near, gap), (aside, gap), (aside, end.1), end]
+            }
         };
-        let points = [start, (start.0 + pull, start.1 + bow), (end.0 - pull, end.1 + bow), end];
-        let [first, rest @ ..] =
-            points.map(|point| self.shape.turned(point)).map(|(x, y)| format!("{x},{y}"));
-        format!("M{first} C{}", rest.join(" "))
+        points.dedup();
+        points
+    }
+
+    /// As an SVG path, with rounded corners.
+    pub fn line(&self, from: usize, to: usize) -> String {
+        let points: Vec<Point> =
+            self.route(from, to).into_iter().map(|point| self.shape.turned(point)).collect();
+        let towards = |(x, y): Point, other: Point| {
+            let step = |distance: i32| distance.clamp(-CORNER_RADIUS, CORNER_RADIUS);
+            format!("{},{}", x + step(other.0 - x), y + step(other.1 - y))
+        };
+        let (first, last) = (points[0], points[points.len() - 1]);
+        let mut path = format!("M{},{}", first.0, first.1);
+        for &[before, corner, after] in points.array_windows() {
+            let _ = write!(
+                path,
+                "L{}Q{},{} {}",
+                towards(corner, before),
+                corner.0,
+                corner.1,
+                towards(corner, after)
+            );
+        }
+        format!("{path}L{},{}", last.0, last.1)
     }
 }
 
@@ -115,7 +177,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn boxes_never_overlap_and_stay_put_even_with_cycles() {
+    fn no_box_lies_on_another_or_on_a_line_even_with_cycles() {
         let shape = Shape { width: 200, height: 50, spacing: 40, runs_across: true };
         for seed in 0..200_u32 {
             let number = |salt: usize, below: usize| {
@@ -126,12 +188,19 @@ mod tests {
             let edges = || {
                 (1..=number(1, 2 * count)).map(|edge| (number(2 * edge, count), number(2 * edge + 1, count)))
             };
-            let corners = Layout::new(shape, count, edges()).corners;
-            assert_eq!(corners, Layout::new(shape, count, edges()).corners, "seed {seed}");
-            for (place, one) in corners.iter().enumerate() {
-                let overlaps =
-                    |other: &(i32, i32)| (one.0 - other.0).abs() < 200 && (one.1 - other.1).abs() < 50;
-                assert!(!corners[..place].iter().any(overlaps), "seed {seed}");
+            let layout = Layout::new(shape, count, edges());
+            let corners: HashSet<Point> = (0..count).map(|place| layout.corner(place)).collect();
+            assert_eq!(corners.len(), count, "seed {seed}");
+            for (from, to) in edges() {
+                for &[one, other] in layout.route(from, to).array_windows() {
+                    let crosses = |&(x, y): &Point| {
+                        one.0.max(other.0) > x
+                            && one.0.min(other.0) < x + 200
+                            && one.1.max(other.1) > y
+                            && one.1.min(other.1) < y + 50
+                    };
+                    assert!(!corners.iter().any(crosses), "seed {seed}");
+                }
             }
         }
     }

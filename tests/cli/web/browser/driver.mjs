@@ -4,7 +4,12 @@ import { execFileSync } from "node:child_process";
 import { createRequire } from "node:module";
 
 const require = createRequire(`${process.env.NODE_MODULES}/`);
-const flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+const flags = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-background-networking",
+  "--disable-component-update",
+];
 
 /** Runs `script` on a page that has opened `url`. Any script error or breach of the policy fails it. */
 export async function inBrowser(url, script) {
@@ -14,11 +19,16 @@ export async function inBrowser(url, script) {
     const page = await (await browser.newContext({ timezoneId: "Asia/Tokyo" })).newPage();
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
+    page.on(
+      "console",
+      (message) => message.text().includes("Content Security Policy") && faults.push(message.text()),
+    );
     page.on("dialog", (dialog) => {
       if (dialog.type() !== "confirm") faults.push(`a script ran: ${dialog.message()}`);
       dialog.accept();
     });
+    // Pages also look by the clock, which would hide an event stream that does not work.
+    await page.addInitScript("setInterval = () => 0");
     await page.goto(url);
     await script(page, page.url());
     assert.deepEqual(faults, []);
@@ -28,7 +38,8 @@ export async function inBrowser(url, script) {
 }
 
 /** The whole JSON answer of a command that must succeed. */
-export const leftoff = (...words) => JSON.parse(execFileSync("leftoff", ["--json", ...words], { encoding: "utf8" }));
+export const leftoff = (...words) =>
+  JSON.parse(execFileSync("leftoff", ["--json", ...words], { encoding: "utf8" }));
 
 export const sees = (page, text) => page.getByText(text).first().waitFor();
 
@@ -43,12 +54,17 @@ export async function saved(page, name) {
 /** Every rule in the light theme, and the contrast in the dark one. */
 export async function assertAccessible(page) {
   await page.evaluate(require("axe-core").source);
-  for (const [colorScheme, options] of [["dark", { runOnly: ["color-contrast"] }], ["light", {}]]) {
+  for (const [colorScheme, options] of [
+    ["dark", { runOnly: ["color-contrast"] }],
+    ["light", {}],
+  ]) {
     await page.emulateMedia({ colorScheme });
     const serious = await page.evaluate(async (options) => {
       const { violations } = await globalThis.axe.run({ ...options, resultTypes: ["violations"] });
       const grave = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-      return grave.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+      return grave.flatMap(({ id, nodes }) =>
+        nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+      );
     }, options);
     assert.deepEqual(serious, [], `${page.url()}, ${colorScheme}`);
   }

@@ -5,7 +5,13 @@ import { inBrowser, leftoff, press, sees } from "./driver.mjs";
 const add = (kind, title, ...more) => leftoff("add", kind, title, ...more).data.id;
 
 await inBrowser(process.argv[2], async (page, project) => {
-  const hints = { "": "setup", "/tasks": "task add", "/flows": "flow start", "/effects": "effect run", "/graph": "decide" };
+  const hints = {
+    "": "setup",
+    "/tasks": "task add",
+    "/flows": "flow start",
+    "/effects": "effect run",
+    "/graph": "decide",
+  };
   for (const [path, command] of Object.entries(hints)) {
     await page.goto(project + path);
     await sees(page, `leftoff ${command}`);
@@ -17,11 +23,25 @@ await inBrowser(process.argv[2], async (page, project) => {
   const seen = add("observation", "It times out", "--parent", goal);
   const old = add("decision", "Retry for ever", "--parent", seen);
   process.env.CLAUDECODE = "1";
-  leftoff("decide", "Where", "--chose", "Worker", "--rejected", "Client", "--parent", goal, "--supersedes", old);
+  leftoff(
+    "decide",
+    "Where",
+    "--chose",
+    "Worker",
+    "--rejected",
+    "Client",
+    "--parent",
+    goal,
+    "--supersedes",
+    old,
+  );
   for (let number = 0; number < 16; number++) add("action", `Step ${number}`, "--parent", seen);
   add("goal", "A newer goal");
   await box("It times out").getByText("+ more").waitFor();
-  assert.deepEqual((await page.locator(".box.discarded .title").allInnerTexts()).sort(), ["Client", "Retry for ever"]);
+  assert.deepEqual((await page.locator(".box.discarded .title").allInnerTexts()).sort(), [
+    "Client",
+    "Retry for ever",
+  ]);
 
   await press(page, "Fit");
   const before = await box("Where").boundingBox();

@@ -31,7 +31,8 @@ await inBrowser(url, async (page, project) => {
     await page.setViewportSize({ width: 1280, height: 800 });
     await page.goto(project + path);
     const text = await page.locator("main").innerText();
-    for (const wanted of [words, markup]) assert.ok(text.includes(wanted), `${path} lacks ${wanted}:\n${text}`);
+    for (const wanted of [words, markup])
+      assert.ok(text.includes(wanted), `${path} lacks ${wanted}:\n${text}`);
     const made = page.locator(".x, [onerror], [style], main :is(script, img), [href^=javascript]");
     assert.equal(await made.count(), 0, path);
     await assertAccessible(page);

@@ -19,7 +19,10 @@ import { describe, download, find, newRequestId, post, say } from "./page.js";
 function read(form) {
   const data = new FormData(form);
   const text = (/** @type {string} */ name) => String(data.get(name) ?? "");
-  const lines = (/** @type {string} */ name) => text(name).split(/\r?\n/).filter((line) => line.trim());
+  const lines = (/** @type {string} */ name) =>
+    text(name)
+      .split(/\r?\n/)
+      .filter((line) => line.trim());
   const at = data.has("retroactive") && text("at") && new Date(text("at")).toISOString();
   const fields = {
     outcome: text("outcome"),
@@ -66,7 +69,8 @@ export function handleCloseout(form) {
     const isEmpty = Object.keys(draft.fields).length === 0;
     const kept = isKept ? "Kept in this browser." : "This browser would not keep it: download a copy.";
     let state = isEmpty ? "Nothing is recorded until you close out." : `Not recorded yet. ${kept}`;
-    if (draft.earlier.length > 0) state = `Not recorded yet. It replaces a request that may have been sent. ${kept}`;
+    if (draft.earlier.length > 0)
+      state = `Not recorded yet. It replaces a request that may have been sent. ${kept}`;
     if (draft.sent) state = isSending ? "Sending…" : `Sent, and not known to be accepted. ${kept}`;
     say(element("draft-state"), state);
     element("send").textContent = draft.sent && !isSending ? "Retry this request" : "Close out";
@@ -112,7 +116,8 @@ export function handleCloseout(form) {
   const refuse = (error) => {
     const advice = {
       missing_answers: "Fill that in, or mark the closeout as degraded.",
-      already_accepted: "So an earlier version of this is a checkpoint already. Record this one as well, or discard it.",
+      already_accepted:
+        "So an earlier version of this is a checkpoint already. Record this one as well, or discard it.",
       request_barred: "Edit the draft to make it a new request, or discard it.",
     };
     const hint = Object.entries(advice).find(([code]) => code === error.code)?.[1] ?? error.hint;
@@ -128,17 +133,21 @@ export function handleCloseout(form) {
     const answer = await post(`${project}/call`, { ...request(), earlier: draft.earlier });
     isSending = false;
     if (!answer) {
-      report("No answer came, so this may have been accepted. A retry sends the same request, and it counts once.");
+      report(
+        "No answer came, so this may have been accepted. A retry sends the same request, and it counts once.",
+      );
     } else if (answer.error) {
       // A first try that is invalid was stored nowhere, so nothing needs to replace it.
-      if (answer.outcome === "invalid" && !wasOut && draft === sending) draft = { ...draft, sent: false, request_id: newRequestId() };
+      if (answer.outcome === "invalid" && !wasOut && draft === sending)
+        draft = { ...draft, sent: false, request_id: newRequestId() };
       refuse(answer.error);
     } else {
       // What was typed meanwhile is not what was accepted, so it stays.
       if (draft.request_id === sending.request_id) clear();
       const accepted = element("accepted");
       const when = answer.outcome === "already_applied" ? "was accepted by an earlier try" : "is accepted";
-      find("span", HTMLElement, accepted).textContent = `The closeout ${when}, as checkpoint ${answer.data?.id?.slice(0, 8)}.`;
+      find("span", HTMLElement, accepted).textContent =
+        `The closeout ${when}, as checkpoint ${answer.data?.id?.slice(0, 8)}.`;
       find("a", HTMLAnchorElement, accepted).href = `${project}/show/${answer.data?.id}`;
       accepted.hidden = false;
       accepted.focus();
@@ -150,7 +159,9 @@ export function handleCloseout(form) {
     const fields = read(form);
     if (JSON.stringify(fields) === JSON.stringify(draft.fields)) return;
     const isOut = draft.sent || draft.copied;
-    draft = isOut ? { ...blank(), fields, earlier: [...draft.earlier, draft.request_id] } : { ...draft, fields };
+    draft = isOut
+      ? { ...blank(), fields, earlier: [...draft.earlier, draft.request_id] }
+      : { ...draft, fields };
     element("accepted").hidden = true;
     store();
   });

@@ -22,7 +22,8 @@ async function send(form, button) {
   const path = `${document.body.dataset.project}/${retained ? "retained" : "call"}`;
   const answer = await post(path, { action, lane, request_id: id, fields });
   form.ariaBusy = null;
-  if (!answer) return tell(form, "No answer came, so this may have been recorded. It is safe to send it again.");
+  if (!answer)
+    return tell(form, "No answer came, so this may have been recorded. It is safe to send it again.");
   if (answer.error) return tell(form, describe(answer.error));
   unanswered.delete(form);
   form.reset();

@@ -21,7 +21,10 @@ export function handleGraph(picture) {
   const pan = (right, down) => {
     view.x += right / view.scale;
     view.y += down / view.scale;
-    picture.setAttribute("viewBox", `${view.x} ${view.y} ${frame().width / view.scale} ${frame().height / view.scale}`);
+    picture.setAttribute(
+      "viewBox",
+      `${view.x} ${view.y} ${frame().width / view.scale} ${frame().height / view.scale}`,
+    );
   };
   /** Around a point of the frame. @param {number} factor */
   const zoom = (factor, x = frame().width / 2, y = frame().height / 2) => {
@@ -34,12 +37,17 @@ export function handleGraph(picture) {
     const whole = find("#drawing", SVGGElement).getBBox();
     const first = find("#drawing foreignObject", SVGForeignObjectElement).getBBox();
     const { width, height } = frame();
-    view.scale = Math.max(least, Math.min(1, width / (whole.width + 2 * MARGIN), height / (whole.height + 2 * MARGIN)));
+    view.scale = Math.max(
+      least,
+      Math.min(1, width / (whole.width + 2 * MARGIN), height / (whole.height + 2 * MARGIN)),
+    );
     /** @type {(start: "x" | "y", length: "width" | "height") => number} */
     const place = (start, length) => {
       const room = frame()[length] / view.scale;
       const [low, high] = [whole[start] - MARGIN, whole[start] + whole[length] + MARGIN - room];
-      return low > high ? (low + high) / 2 : Math.min(high, Math.max(low, first[start] + (first[length] - room) / 2));
+      return low > high
+        ? (low + high) / 2
+        : Math.min(high, Math.max(low, first[start] + (first[length] - room) / 2));
     };
     [view.x, view.y] = [place("x", "width"), place("y", "height")];
     pan(0, 0);
@@ -71,18 +79,28 @@ export function handleGraph(picture) {
   picture.addEventListener("keyup", ({ key, target }) => {
     if (key === "Tab" && target instanceof HTMLElement) reveal(target);
   });
-  picture.addEventListener("wheel", (event) => {
-    event.preventDefault();
-    const factor = Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 150);
-    if (event.ctrlKey || event.metaKey) zoom(factor, event.clientX - frame().left, event.clientY - frame().top);
-    else pan(event.deltaX, event.deltaY);
-  }, { passive: false });
+  picture.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      const factor = Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 150);
+      if (event.ctrlKey || event.metaKey)
+        zoom(factor, event.clientX - frame().left, event.clientY - frame().top);
+      else pan(event.deltaX, event.deltaY);
+    },
+    { passive: false },
+  );
 
   /** @type {Map<number, PointerEvent>} */
   const pointers = new Map();
   let dragged = 0;
-  picture.addEventListener("pointerdown", (event) => event.button === 0 && pointers.set(event.pointerId, event));
-  addEventListener("pointerdown", () => { dragged = 0; });
+  picture.addEventListener(
+    "pointerdown",
+    (event) => event.button === 0 && pointers.set(event.pointerId, event),
+  );
+  addEventListener("pointerdown", () => {
+    dragged = 0;
+  });
   addEventListener("pointerup", (event) => pointers.delete(event.pointerId));
   addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
   addEventListener("pointermove", (event) => {
@@ -91,7 +109,12 @@ export function handleGraph(picture) {
     const other = [...pointers.values()].find((pointer) => pointer !== last);
     /** @type {(one: PointerEvent, two: PointerEvent) => number} */
     const distance = (one, two) => Math.hypot(one.clientX - two.clientX, one.clientY - two.clientY);
-    if (other) zoom(distance(event, other) / (distance(last, other) || 1), other.clientX - frame().left, other.clientY - frame().top);
+    if (other)
+      zoom(
+        distance(event, other) / (distance(last, other) || 1),
+        other.clientX - frame().left,
+        other.clientY - frame().top,
+      );
     else pan(last.clientX - event.clientX, last.clientY - event.clientY);
     dragged += distance(event, last);
     pointers.set(event.pointerId, event);
@@ -99,7 +122,9 @@ export function handleGraph(picture) {
 
   /** The address names the focus, so that a newer goal does not take the picture away. @param {string} [node] */
   const setAddress = (node) => {
-    const query = new URLSearchParams([...new FormData(filters)].map(([name, value]) => [name, String(value)]));
+    const query = new URLSearchParams(
+      [...new FormData(filters)].map(([name, value]) => [name, String(value)]),
+    );
     if (node) query.set("node", node);
     history.replaceState(null, "", `?${query}`);
   };

@@ -17,7 +17,8 @@ export function handleKeys() {
   document.addEventListener("keydown", (event) => {
     const { key, target, ctrlKey, metaKey, altKey } = event;
     if (!(target instanceof HTMLElement) || altKey) return;
-    if (key === "Enter" && (ctrlKey || metaKey) && target instanceof HTMLTextAreaElement) target.form?.requestSubmit();
+    if (key === "Enter" && (ctrlKey || metaKey) && target instanceof HTMLTextAreaElement)
+      target.form?.requestSubmit();
     if (key === "Escape") document.querySelector(".menu")?.removeAttribute("open");
     if (ctrlKey || metaKey || target.matches("input, textarea, select")) return;
     const tabs = [...document.querySelectorAll("#tabs a")];

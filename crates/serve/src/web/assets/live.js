@@ -27,7 +27,12 @@ function isInUse(part) {
 /** What a form is about. @param {Element} form */
 function subject(form) {
   const fixed = [...form.querySelectorAll("[type=hidden]")].map((input) => input.outerHTML);
-  return [form.getAttribute("data-action"), form.getAttribute("data-retained"), form.className, ...fixed].join();
+  return [
+    form.getAttribute("data-action"),
+    form.getAttribute("data-retained"),
+    form.className,
+    ...fixed,
+  ].join();
 }
 
 /**
@@ -83,7 +88,8 @@ function replace(part, fresh) {
   fresh.scrollTop = scrollTop;
   if (!focused) return;
   /** @param {Element} element */
-  const name = (element) => element.getAttribute("href") ?? element.getAttribute("value") ?? element.textContent;
+  const name = (element) =>
+    element.getAttribute("href") ?? element.getAttribute("value") ?? element.textContent;
   const again = [...fresh.querySelectorAll(focused.localName)].find((other) => name(other) === name(focused));
   (again instanceof HTMLElement ? again : find("main", HTMLElement)).focus({ preventScroll: true });
 }
@@ -93,7 +99,10 @@ function showState(problem) {
   const pulse = find("#pulse", HTMLElement);
   pulse.textContent = problem ? "Not live" : "Live";
   pulse.className = `pulse ${problem ? "warn" : "good"}`;
-  say(find("#outage", HTMLElement), problem && `Live updates are down, so this page may be out of date. ${problem}`);
+  say(
+    find("#outage", HTMLElement),
+    problem && `Live updates are down, so this page may be out of date. ${problem}`,
+  );
 }
 
 /** @param {Element} [changed] A part that the person has just acted in, which is replaced whatever its state. */

@@ -13,11 +13,11 @@ use super::{Context, Page, record};
 use crate::web::html;
 use crate::web::layout::{Layout, Shape};
 
-const SHAPE: Shape = Shape { width: 208, height: 62, spacing: 40, runs_across: true };
+const SHAPE: Shape = Shape { width: 208, height: 62, spacing: 44, runs_across: true };
 const GOALS_MAX: usize = 100;
 const DISCARDED: &str = "discarded";
 /// What each reach is called, with the most links and nodes that it takes in.
-const REACHES: [(&str, usize, usize); 3] = [("near", 4, 40), ("wider", 8, 80), ("widest", 24, 160)];
+const REACHES: [(&str, usize, usize); 3] = [("near", 6, 40), ("wider", 10, 80), ("widest", 24, 160)];
 
 #[derive(Template)]
 #[template(path = "graph.html")]
@@ -58,6 +58,7 @@ pub fn page(workspace: &mut Workspace, at: &Context) -> Result<Page> {
     let scope = Scope {
         nodes_max,
         depth_max,
+        goes_sideways: reach != REACHES[0].0,
         hidden_kinds: at.asked.all("hide").filter_map(NodeKind::parse).collect(),
         hides_discarded: at.asked.all("hide").any(|hidden| hidden == DISCARDED),
     };
