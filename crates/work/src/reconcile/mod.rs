@@ -70,13 +70,18 @@ impl Clash {
 
 /// Every conflict in the store. It reads all links, so the packet uses [`cycles_from`] instead.
 pub fn disputes(view: &View<'_>) -> Result<Vec<Dispute>> {
+    disputes_among(view, usize::MAX, all_cycles(view)?)
+}
+
+/// These cycles, and the conflicts of up to `records_max` records.
+pub fn disputes_among(view: &View<'_>, records_max: usize, cycles: Vec<Cycle>) -> Result<Vec<Dispute>> {
     let mut found = Vec::new();
-    for record in view.conflicts(usize::MAX)? {
+    for record in view.conflicts(records_max)? {
         for conflict in view.conflicts_in(&record.value, record.id)? {
             found.push(describe::conflict(view, &record, &conflict)?);
         }
     }
-    for cycle in all_cycles(view)? {
+    for cycle in cycles {
         found.push(describe::cycle(view, &cycle)?);
     }
     found.sort_by_key(|dispute| std::cmp::Reverse(dispute.sides.last().map(|side| side.at)));
