@@ -7,9 +7,7 @@ use super::sync::{ops, point_at_conflicts, remark};
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "Run it in your checkout: it brings the record, and git brings the code. Examples:
-  leftoff clone git@example.com:team/app.git
-  leftoff clone ~/Dropbox/app-record --personal")]
+#[command(after_help = "Run it in your checkout: it brings the record, and git brings the code.")]
 pub struct Arguments {
     /// A folder or a git URL
     #[arg(value_name = "WHERE")]

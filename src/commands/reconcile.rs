@@ -8,10 +8,7 @@ use crate::context::Context;
 use crate::output::{BOLD, DIM, ID, ago};
 
 #[derive(clap::Args)]
-#[command(after_help = "On a terminal, `reconcile ID` asks which side stands. Examples:
-  leftoff reconcile
-  leftoff reconcile x4t9wb2c --take k7m2qd4x
-  leftoff reconcile x4t9wb2c --value 'Retry in the worker'")]
+#[command(after_help = "On a terminal, `reconcile ID` asks which side stands.")]
 pub struct Arguments {
     /// The conflict [default: list them all]
     id: Option<String>,

@@ -11,9 +11,6 @@ use crate::context::Context;
 use crate::output::{CAUTION, DIM, GOOD, ago};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  leftoff remote add team git@example.com:team/app.git
-  leftoff remote add mine ~/Dropbox/app-record --personal")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

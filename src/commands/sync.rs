@@ -12,9 +12,6 @@ use crate::table::Table;
 const UNREAD_SHOWN_MAX: usize = 5;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  leftoff sync
-  leftoff sync team --with-work --dry-run")]
 pub struct Arguments {
     /// [default: every remote]
     remote: Option<String>,
