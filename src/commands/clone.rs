@@ -9,7 +9,7 @@ use crate::context::Context;
 #[derive(clap::Args)]
 #[command(after_help = "Run it in your checkout: it brings the record, and git brings the code.")]
 pub struct Arguments {
-    /// A folder or a git URL
+    /// A folder, a git URL, or a hub's https://HOST/PROJECT
     #[arg(value_name = "WHERE")]
     address: String,
     /// Exchange traces and snapshots too

@@ -9,6 +9,7 @@ use leftoff_work::text;
 
 use super::task::seconds;
 use crate::cli::{Pages, named};
+use crate::commands::offline::Offline;
 use crate::context::Context;
 use crate::output::{BAD, BOLD, CAUTION, DIM, ago};
 use crate::table::Table;
@@ -52,6 +53,8 @@ struct Run {
     /// The command and its arguments
     #[arg(last = true, required = true, value_name = "COMMAND")]
     words: Vec<OsString>,
+    #[command(flatten)]
+    offline: Offline,
 }
 
 #[derive(clap::Args)]
@@ -100,11 +103,11 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
     }
 }
 
-fn run_once(Run { key, probe, retry, timeout, words }: Run, context: &mut Context) -> Result<()> {
+fn run_once(Run { key, probe, retry, timeout, words, offline }: Run, context: &mut Context) -> Result<()> {
     let (output, request_id) = (context.output, context.request_id());
     let effect =
         RunEffect { key, command: words, probe, retry, timeout, stdout_is_taken: context.global.json };
-    let answer = context.writer()?.run_effect(&effect, request_id)?;
+    let answer = offline.writer(context)?.run_effect(&effect, request_id)?;
     let (effect, is_replay) = (&answer.data, answer.outcome == Outcome::AlreadyApplied);
     output.answer(&answer, |effect| {
         text::inert(effect.output.tail.as_deref().filter(|_| is_replay).unwrap_or_default()).into_owned()

@@ -9,6 +9,7 @@ use leftoff_work::{Named, text};
 use super::task::seconds;
 use super::task_review::{agrees, has_terminal};
 use crate::cli::Pages;
+use crate::commands::offline::Offline;
 use crate::context::Context;
 use crate::output::{BAD, BOLD, CAUTION, DIM, GOOD, ID, ago};
 use crate::table::Table;
@@ -43,6 +44,8 @@ enum Command {
         flow: Option<String>,
         #[command(flatten)]
         new: New,
+        #[command(flatten)]
+        offline: Offline,
         /// Run a failed command again
         #[arg(long)]
         retry: bool,
@@ -100,7 +103,8 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             },
         ),
         Command::Show { flow } => output.data(&context.reader()?.flow(flow.as_deref())?, draw),
-        Command::Run { flow, new, retry, timeout } => {
+        Command::Run { flow, new, offline, retry, timeout } => {
+            offline.writer(context)?;
             let (drive, yes) =
                 (Drive { source: flow, new: new.into(), retry, timeout, stdout_is_taken: context.global.json }, context.global.yes);
             let tell = |progress: Progress<'_>| {

@@ -21,6 +21,7 @@ mod graph;
 mod handoff;
 mod history;
 pub mod hook;
+mod hub;
 mod import;
 mod init;
 mod lane;
@@ -30,8 +31,10 @@ mod log;
 mod mcp;
 mod nodes;
 mod note;
+mod offline;
 mod progress;
 mod project;
+mod publish;
 mod reconcile;
 mod recover;
 mod remote;
@@ -52,6 +55,7 @@ mod ui;
 mod undo;
 mod unlink;
 mod update;
+mod watch;
 
 use leftoff_host::codes::NO_PROJECT;
 use leftoff_ledger::Result;
@@ -144,7 +148,7 @@ commands! {
     Remove(remove),
     /// Take back one op
     Undo(undo),
-    /// Add, list and compare the folders and git repositories to sync with
+    /// Add, list and compare the folders, git repositories and hub to sync with
     Remote(remote),
     /// Exchange ops with this project's remotes
     Sync(sync),
@@ -152,6 +156,12 @@ commands! {
     Clone(clone),
     /// Show the conflicts that a sync left, and resolve them
     Reconcile(reconcile),
+    /// Run and manage a shared server for a team and its agents
+    Hub(hub),
+    /// Put this project on a hub, and sync with it from now on
+    Publish(publish),
+    /// Print each op as it is written, here or on the hub
+    Watch(watch),
     /// Bring in another tool's issues, graph or transcript
     Import(import),
     /// Print the shared records as JSON lines

@@ -1,6 +1,10 @@
-use leftoff_host::codes::NO_HUB;
-use leftoff_host::sync::{Comparison, Remote};
+use std::path::Path;
+
+use leftoff_host::Environment;
+use leftoff_host::hub::{self, Address};
+use leftoff_host::sync::{Comparison, Medium, Remote};
 use leftoff_ledger::{Page, Paging, Result, Time};
+use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::reconcile::PENDING_COUNTED_MAX;
 use leftoff_work::text;
 use serde::Serialize;
@@ -21,7 +25,7 @@ enum Command {
     /// Add a remote for this project; nothing is sent until a sync or a closeout
     Add {
         name: String,
-        /// A folder, or a git URL (file://, ssh://, user@host:path, or ending in .git)
+        /// A folder, a git URL (file://, ssh://, user@host:path, or ending in .git), or a hub's https://HOST/PROJECT
         #[arg(value_name = "WHERE")]
         address: String,
         /// Send prompts, commands, output and snapshots too, at the end of each turn
@@ -40,8 +44,13 @@ enum Command {
     },
     /// Stop syncing with a remote; no op is deleted, here or there
     Remove { name: String },
-    #[command(hide = true)]
-    Login { name: Option<String> },
+    /// Keep a hub's token for this user. It comes from LEFTOFF_TOKEN, a prompt or standard input
+    Login {
+        /// A hub's address, or its name as a remote [default: this project's hub]
+        hub: Option<String>,
+    },
+    /// Forget a hub's token on this machine. It stays valid until it is revoked
+    Logout { hub: Option<String> },
 }
 
 #[derive(Serialize)]
@@ -51,6 +60,7 @@ struct Listed {
     pulled_at: Option<Time>,
     pending: usize,
     problem: Option<String>,
+    refused: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -90,9 +100,45 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                 )
             })
         }
-        Command::Login { .. } => Err(NO_HUB
-            .error("only a hub takes a login, and this leftoff cannot sync with one")
-            .hint("A git remote uses your git credentials, and a folder needs none.")),
+        Command::Login { hub } => {
+            let (address, home) = (hub_named(hub, context)?, Environment::read()?.home);
+            let identity = hub::login(&home, &address, &token(context)?)?;
+            let user = text::line(identity["user"].as_str().unwrap_or_default(), 80);
+            context.output.data(&identity, |_| format!("Signed in to {} as {user}.", address.hub))
+        }
+        Command::Logout { hub } => {
+            let address = hub_named(hub, context)?;
+            let forgot = hub::logout(&Environment::read()?.home, &address)?;
+            context.output.data(&serde_json::json!({ "hub": address.hub, "forgot": forgot }), |_| {
+                format!("No token for {} is kept here now.", address.hub)
+            })
+        }
+    }
+}
+
+fn hub_named(name: Option<String>, context: &mut Context) -> Result<Address> {
+    if let Some(url) = name.as_ref().filter(|name| name.contains("://")) {
+        return Address::parse(url);
+    }
+    let remotes = context.reader()?.chosen_remotes(name.as_deref())?;
+    let hub = remotes.iter().find(|remote| remote.kind == Medium::Hub).ok_or_else(|| {
+        BAD_INPUT
+            .error(
+                "only a hub takes a token: a git remote uses your git credentials, and a folder needs none",
+            )
+            .hint("Give a hub's address: leftoff remote login https://HOST")
+    })?;
+    Address::parse(&hub.address)
+}
+
+/// Never an argument, which other users and the shell's history would see.
+fn token(context: &Context) -> Result<String> {
+    match std::env::var("LEFTOFF_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
+        Some(token) => Ok(token),
+        None if context.can_prompt() => {
+            Ok(inquire::Password::new("Token:").without_confirmation().prompt().unwrap_or_default())
+        }
+        None => leftoff_host::read_text(Path::new("-"), 1 << 20),
     }
 }
 
@@ -103,10 +149,11 @@ fn list(paging: Paging, context: &mut Context) -> Result<()> {
         pulled_at: seen.pulled_at,
         pending: seen.pending,
         problem: seen.problem,
+        refused: seen.refused,
     });
-    let when_empty = "No remotes. Add a folder or a git URL: leftoff remote add NAME WHERE";
+    let when_empty = "No remotes. Add a folder, a git URL or a hub: leftoff remote add NAME WHERE";
     context.output.list(&paging.slice(listed.collect())?, when_empty, |table, listed| {
-        let Listed { remote, pulled_at, pending, problem } = listed;
+        let Listed { remote, pulled_at, pending, problem, refused } = listed;
         table.text(&remote.name).text(&remote.address).text(if remote.personal { "personal" } else { "" });
         table.styled(pulled_at.map_or("never synced".to_owned(), |at| format!("synced {}", ago(at))), DIM);
         table.text(match *pending {
@@ -115,6 +162,7 @@ fn list(paging: Paging, context: &mut Context) -> Result<()> {
             _ => format!("{pending} to send"),
         });
         problem.iter().for_each(|problem| _ = table.below(problem, CAUTION));
+        refused.iter().for_each(|op| _ = table.below(format!("refused {op}"), CAUTION));
     })
 }
 

@@ -75,7 +75,10 @@ fn describe(synced: &Synced) -> String {
         Some(comparison) => {
             format!("{name}: a dry run, so nothing was sent or received.\n{}", pending(comparison))
         }
-        None if report.sent + report.received == 0 && report.unread.is_empty() => {
+        None if report.sent + report.received == 0
+            && report.unread.is_empty()
+            && report.refused.is_empty() =>
+        {
             format!("{name}: up to date\n")
         }
         None => format!("{name}: sent {}, received {}\n", ops(report.sent), ops(report.received)),
@@ -166,6 +169,23 @@ pub fn remark(output: Output, Synced { remote, report, comparison, .. }: &Synced
     ];
     for (count, notice) in notices.iter().filter(|(count, _)| *count > 0) {
         output.warn(&format!("{} {notice}", ops(*count)));
+    }
+    if report.was_restored {
+        output.warn(&format!(
+            "{name} had lost ops, as after a restore. What this machine has of them is sent again."
+        ));
+    }
+    if !report.refused.is_empty() {
+        let refusals = report
+            .refused
+            .iter()
+            .take(UNREAD_SHOWN_MAX)
+            .map(|op| format!("\n  {} ({}): {}", op.id.short(), op.verb, op.reason));
+        output.warn(&format!(
+            "{name} refused {}:{}\nThey stay on this machine and hold nothing up. Each `leftoff sync` offers them again.",
+            ops(report.refused.len() as u64),
+            refusals.collect::<String>()
+        ));
     }
     if report.scrubbed > 0 {
         output.warn(&format!(

@@ -10,6 +10,7 @@ use super::add::NewNode;
 use super::list::Filters;
 use super::{nodes, task_review};
 use crate::cli::{Guard, Pages};
+use crate::commands::offline::Offline;
 use crate::context::Context;
 use crate::output::BOLD;
 use crate::table::Table;
@@ -100,6 +101,8 @@ struct Take {
     out_of_order: Option<String>,
     #[command(flatten)]
     guard: Guard,
+    #[command(flatten)]
+    offline: Offline,
 }
 
 #[derive(clap::Args)]
@@ -170,8 +173,8 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             notes.iter().filter(|(holds, _)| *holds).for_each(|(_, note)| output.note(note));
             Ok(())
         }
-        Command::Claim(Take { id, label, take_over, out_of_order, guard, .. }) => output.answer(
-            &context.writer()?.claim(
+        Command::Claim(Take { id, label, take_over, out_of_order, guard, offline, .. }) => output.answer(
+            &offline.writer(context)?.claim(
                 &ClaimTask { id, label, take_over, out_of_order, if_version: guard.if_version },
                 request_id,
             )?,

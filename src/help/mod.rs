@@ -21,6 +21,7 @@ const GROUPS: &[(&str, &str)] = &[
     ("Look things up", "list show search trace graph activity ui"),
     ("Plan and run", "task flow effect agent"),
     ("Share", "remote sync clone reconcile import export"),
+    ("Work as a team", "hub publish watch"),
     ("Keep the store", "doctor store project log"),
     ("For agent clients", "hook mcp"),
 ];

@@ -10,11 +10,19 @@ leftoff_ledger::codes! {
     CTL_REFUSED = "ctl_refused", Blocked, "A pi agent's control socket does not answer, or turned the request down. Attach to it and look.";
     CTL_OUTDATED = "ctl_outdated", Blocked, "A pi agent runs an older extension. Run `leftoff setup pi`, and type `/reload` in pi.";
     REMOTE_UNREACHABLE = "remote_unreachable", Error,
-        "A remote's folder or git repository cannot be read or written. Unsent ops stay pending: fix it, and sync again.";
-    NO_HUB = "no_hub", Invalid,
-        "The address is a hub's, and this leftoff syncs only with folders and git remotes.";
+        "A remote's folder, git repository or hub cannot be read or written. Unsent ops stay pending: fix it, and sync again.";
+    HUB_NEEDED = "hub_needed", Blocked, "The project's hub decides claims, effects' keys and approvals, and cannot be reached. Try again, or claim or run with `--offline`.";
+    HUB_UNKNOWN = "hub_unknown", Unknown, "The hub did not answer, so it may have taken the claim or the key. Run `leftoff sync`, and look before you repeat it.";
     UNAUTHORIZED = "unauthorized", Blocked, "The hub got no token, or one that is unknown, expired or revoked. Get a new one, and run `leftoff remote login`.";
     FORBIDDEN = "forbidden", Blocked, "The token's role in the project does not allow this. An owner can raise it with `leftoff hub grant`.";
+    HUB_DATABASE = "hub_database", Error, "The hub cannot reach its database. Check `--database`; a write that met this may be sent again with its request id.";
+    HUB_PAUSED = "hub_paused", Blocked, "Hosted writes are paused. The request is retained: retry it after `leftoff hub resume`.";
+    RATE_LIMITED = "rate_limited", Blocked, "The token has too many requests or open streams. Wait a second, and send it again.";
+    REQUEST_BARRED = "request_barred", Conflict, "The request was discarded, covered or replaced, so its id is never accepted. Use a fresh id.";
+    ALREADY_ACCEPTED = "already_accepted", Conflict, "The request that this one replaces was accepted after all. To record both, send it again with no `replaces_request_id`.";
+    RETAINED_FULL = "retained_full", NotSaved, "The account has 100 retained requests, or 32 MiB of them, in this project. Retry or discard some, and send it again.";
+    OVERTAKEN = "overtaken", Conflict, "The hub accepted someone else's claim or run first. Sync, and look again.";
+    CURSOR_LOST = "cursor_lost", Conflict, "The hub's log no longer holds the cursor, so it was restored from a backup. Start again from 0, as `leftoff sync` does.";
     NO_HOME = "no_home", Error, "There is no data directory for this user. Set `LEFTOFF_HOME`.";
     CANNOT_RUN = "cannot_run", Invalid, "The command to run does not exist or is not executable.";
     BAD_FILE = "bad_file", Invalid, "An input file cannot be read as what it should be. The message gives the place.";

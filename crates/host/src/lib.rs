@@ -27,9 +27,11 @@ pub mod transcript;
 pub mod update;
 mod visitor;
 mod workspace;
+mod write;
 
 pub use environment::{Environment, now};
 pub use files::{read_text, replace_file};
 pub use hosted::Guest;
 pub use visitor::Visitor;
-pub use workspace::{Target, Workspace, Write};
+pub use workspace::{Target, Workspace};
+pub use write::Write;

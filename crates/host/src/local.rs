@@ -5,7 +5,7 @@ use std::path::Path;
 use bstr::{BStr, ByteSlice};
 use leftoff_ledger::{Record, Time};
 use leftoff_work::Machine;
-use leftoff_work::machine::{Ancestry, BaseChange, Kept, Liveness, Orphan, Process};
+use leftoff_work::machine::{Ancestry, BaseChange, Deciding, Kept, Liveness, Orphan, Process};
 use leftoff_work::snapshot::{Stat, Worktree};
 
 use crate::files::folder_identity;
@@ -13,8 +13,8 @@ use crate::git::Git;
 use crate::process;
 use crate::site::Site;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Local<'a>(pub Option<&'a Site>);
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Local<'a>(pub Option<&'a Site>, pub Deciding);
 
 impl Local<'_> {
     fn git(&self) -> Option<&Git> {
@@ -25,6 +25,10 @@ impl Local<'_> {
 impl Machine for Local<'_> {
     fn liveness(&self, process: &Process) -> Liveness {
         process::liveness(process)
+    }
+
+    fn deciding(&self) -> Deciding {
+        self.1
     }
 
     fn survivors(&self, orphan: &Orphan<'_>) -> Vec<u32> {

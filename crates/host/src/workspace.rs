@@ -3,23 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use leftoff_ledger::{
-    Access, Answer, Author, Batch, Error, Id, Ledger, Outcome, Request, Result, Spool, Time, Tx, View,
-};
+use leftoff_ledger::{Access, Author, Id, Ledger, Result, Spool, View};
 use leftoff_work::lane::LaneRef;
-use leftoff_work::session::{self, AgentSession, Arrival, Run, Session};
-use leftoff_work::snapshot::{self, Moment, Taken};
-use leftoff_work::{SCHEMA, text};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use leftoff_work::machine::Deciding;
+use leftoff_work::session::{AgentSession, Session};
+use leftoff_work::{SCHEMA, snapshot, text};
 
-use crate::environment::variable;
 use crate::git::Config;
 use crate::local::Local;
 use crate::project::{Project, Registry};
-use crate::scan::{self, Extent};
 use crate::site::Site;
-use crate::{Environment, codes, hook, now, process};
+use crate::sync::Arbiter;
+use crate::{Environment, codes};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -29,13 +24,6 @@ pub struct Target {
     pub dir: Option<PathBuf>,
     pub project: Option<String>,
     pub lane: Option<String>,
-}
-
-/// One write, as it was asked for.
-pub struct Write<'a, F> {
-    pub verb: &'static str,
-    pub request_id: Option<String>,
-    pub fields: &'a F,
 }
 
 pub struct Workspace {
@@ -57,6 +45,9 @@ pub struct Workspace {
     pub visiting_agent: Option<String>,
     /// The account on a hub that is asking, which outranks every other name for the person.
     pub account: Option<String>,
+    /// Claims and effects go ahead, marked, if the project's hub cannot be asked.
+    pub may_go_offline: bool,
+    pub(crate) arbiter: Arbiter,
     /// What went wrong without stopping the command.
     pub warnings: Vec<String>,
 }
@@ -138,6 +129,8 @@ impl Workspace {
             patience: PATIENCE,
             visiting_agent: None,
             account: None,
+            may_go_offline: false,
+            arbiter: Arbiter::default(),
             warnings: Vec::new(),
         }
     }
@@ -193,6 +186,15 @@ impl Workspace {
         self.ledger.take_if(|(ledger, _)| !ledger.is_current());
     }
 
+    /// For a process that lives long: finds the project once another has created it.
+    pub(crate) fn follow_birth(&mut self) {
+        if !self.born
+            && let Some((_, Some(project))) = Registry(&self.environment.home).locate(&self.dir)
+        {
+            (self.project, self.born) = (project, true);
+        }
+    }
+
     /// Of the ledger that is open.
     pub(crate) fn generation_name(&self) -> Option<String> {
         self.ledger.as_ref()?.0.generation_name()
@@ -220,7 +222,12 @@ impl Workspace {
     }
 
     pub(crate) fn machine(&self) -> Local<'_> {
-        Local(self.site.as_ref())
+        let deciding = match (self.is_hosted, self.is_offline()) {
+            (true, _) => Deciding::OnHub,
+            (_, true) => Deciding::Offline,
+            _ => Deciding::Here,
+        };
+        Local(self.site.as_ref(), deciding)
     }
 
     /// The lane that a write goes to, and that the packet is about.
@@ -300,137 +307,4 @@ impl Workspace {
         }
         Ok(())
     }
-
-    /// One commit, which first takes in whatever hooks have spooled. The project must be prepared.
-    pub(crate) fn commit<R>(&mut self, work: impl FnOnce(&Self, &mut Batch<'_>) -> Result<R>) -> Result<R> {
-        self.connect(Access::Write)?;
-        let (mut ledger, access) = self.ledger.take().expect("the ledger was just opened");
-        let mut taken_in = Vec::new();
-        let result = ledger.write(|batch| {
-            if !self.is_hosted {
-                taken_in = hook::take_in(batch, &self.spool())?;
-            }
-            work(self, batch)
-        });
-        self.ledger = Some((ledger, access));
-        result.inspect(|_| taken_in.into_iter().for_each(|spooled| spooled.discard()))
-    }
-
-    pub(crate) fn request<F: Serialize>(
-        &self,
-        view: &View<'_>,
-        write: &Write<'_, F>,
-        at: Time,
-    ) -> Result<Request> {
-        Request::new(
-            write.verb,
-            write.request_id.clone(),
-            &(write.fields, &self.named_lane),
-            self.author(view)?,
-            at,
-        )
-    }
-
-    /// The op that this person's request with that id made, if it was accepted.
-    pub fn accepted(&mut self, request_id: &str) -> Result<Option<Id>> {
-        let key = Request::key_of(&self.person(), request_id);
-        Ok(self.read(|_, view| view.ops_with_key(key))?.first().map(|_| key))
-    }
-
-    /// Decides and stores one request.
-    pub(crate) fn write<F: Serialize, R: Serialize + DeserializeOwned>(
-        &mut self,
-        write: Write<'_, F>,
-        decide: impl Fn(&Self, &mut Tx<'_>) -> Result<R>,
-    ) -> Result<Answer<R>> {
-        self.write_on_tree(write, None, |workspace, tx, _| decide(workspace, tx))
-    }
-
-    /// As [`Self::write`], but with a snapshot of the checkout first if `scan` is given. A checkout that
-    /// cannot be scanned does not stop the write: `decide` gets no snapshot.
-    pub(crate) fn write_on_tree<F: Serialize, R: Serialize + DeserializeOwned>(
-        &mut self,
-        write: Write<'_, F>,
-        scan: Option<(Moment<'_>, Extent<'_>)>,
-        decide: impl Fn(&Self, &mut Tx<'_>, Option<&Taken>) -> Result<R>,
-    ) -> Result<Answer<R>> {
-        let mut request_id = write.request_id.clone();
-        let mut attempt = || {
-            let request = self.read(|workspace, view| workspace.request(view, &write, now()))?;
-            request_id = Some(request.id.clone());
-            if !self.born {
-                // A request that is refused must not leave a project behind, so it is tried on nothing first.
-                Ledger::in_memory(SCHEMA)?
-                    .write(|batch| batch.request(&request, |tx| decide(self, tx, None)))?;
-            }
-            self.prepare()?;
-            let capture = match scan.filter(|_| self.site.is_some()) {
-                Some((moment, extent)) => match self.read(|workspace, view| {
-                    scan::capture(workspace.require_site()?, view, request.author.session, moment, extent)
-                }) {
-                    Err(error) if error.code == codes::GIT => {
-                        self.warnings.push(format!("no snapshot was taken: {error}"));
-                        None
-                    }
-                    capture => Some(capture?),
-                },
-                None => None,
-            };
-            self.commit(|workspace, batch| {
-                if let Some(answer) = batch.view().receipt(&request)? {
-                    return Ok(answer);
-                }
-                let mut taken = None;
-                batch.request(&request.aside(), |tx| {
-                    workspace.ensure_agent_session(tx)?;
-                    let store = |capture| {
-                        let lane = workspace.require_site()?.lane(tx)?.ensure(tx)?;
-                        snapshot::store(tx, lane, capture)
-                    };
-                    taken = capture.map(store).transpose()?;
-                    Ok(())
-                })?;
-                batch.request(&request, |tx| decide(workspace, tx, taken.as_ref()))
-            })
-        };
-        attempt().map_err(|error| not_saved(error, write.fields, request_id))
-    }
-
-    /// An agent's command may come before any hook, or from a client that has none set up.
-    fn ensure_agent_session(&self, tx: &mut Tx<'_>) -> Result<()> {
-        let Some(agent) = self.agent(tx)?.cloned() else { return Ok(()) };
-        if Run::of(tx, agent.id())?.is_none() {
-            let pid = variable("CLAUDE_PID")
-                .filter(|_| agent.client == session::Client::Claude)
-                .and_then(|pid| pid.parse().ok());
-            let lane_id = self.lane(tx)?.ensure(tx)?;
-            let (seat, process) = (self.site.as_ref().map(Site::seat), pid.and_then(process::identify));
-            session::ensure(tx, Arrival { id: agent.id(), agent: Some(agent), lane_id, seat, process })?;
-        }
-        Ok(())
-    }
-}
-
-/// For a write, a storage failure means that it was not saved.
-pub(crate) fn unconfirmed(mut error: Error) -> Error {
-    if error.code == leftoff_ledger::codes::STORAGE {
-        error.code = leftoff_ledger::codes::NOT_SAVED;
-    }
-    error
-}
-
-/// Gives a write that storage did not confirm all that is needed to send it again.
-fn not_saved(error: Error, fields: &impl Serialize, request_id: Option<String>) -> Error {
-    let mut error = unconfirmed(error);
-    if error.outcome() != Outcome::NotSaved {
-        return error;
-    }
-    let request_id = request_id.unwrap_or_else(|| Id::random().to_string());
-    let hint = format!(
-        "{} Then send it again with --request-id {}",
-        error.hint.as_deref().unwrap_or_default(),
-        text::shell_word(&request_id)
-    );
-    error.message = format!("not saved: {}", error.message);
-    error.hint(hint.trim_start()).data(serde_json::json!({ "request_id": request_id, "fields": fields }))
 }

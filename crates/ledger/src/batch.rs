@@ -46,16 +46,21 @@ impl Request {
     ) -> Result<Self> {
         let fresh = id.is_none();
         let id = id.unwrap_or_else(|| Id::random().to_string());
-        if id.trim().is_empty() || id.len() > REQUEST_ID_BYTES_MAX {
-            return Err(codes::BAD_ID
-                .error(format!("a request id has 1 to {REQUEST_ID_BYTES_MAX} bytes"))
-                .hint("Use a UUID, or leave the request id out."));
-        }
+        Self::check_id(&id)?;
         let mut fields = serde_json::to_value(fields)?;
         redact_json(&mut fields);
         fields.sort_all_objects();
         let fingerprint = Id::derive(&[verb.as_bytes(), fields.to_string().as_bytes()]);
         Ok(Self { id, verb, author, at, fingerprint, fresh })
+    }
+
+    pub fn check_id(id: &str) -> Result<()> {
+        if id.trim().is_empty() || id.len() > REQUEST_ID_BYTES_MAX {
+            return Err(codes::BAD_ID
+                .error(format!("a request id has 1 to {REQUEST_ID_BYTES_MAX} bytes"))
+                .hint("Use a UUID."));
+        }
+        Ok(())
     }
 
     /// A request of its own for what is stored alongside this one, such as a snapshot.

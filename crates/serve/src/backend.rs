@@ -8,7 +8,7 @@ use leftoff_host::Workspace;
 use leftoff_ledger::{Answer, Id, Result, Time};
 use leftoff_work::role::Role;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::api::Call;
@@ -36,7 +36,7 @@ pub struct Membership {
 }
 
 /// A hosted write that met a conflict or a pause. It is no part of the project's history.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Retained {
     /// Whose request it is. With the call, this makes a file that `leftoff closeout --from` takes.
     pub account: String,

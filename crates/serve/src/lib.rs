@@ -3,6 +3,7 @@
 pub mod api;
 pub mod backend;
 pub mod codes;
+pub mod hub;
 pub mod local;
 pub mod mcp;
 pub mod tools;

@@ -26,6 +26,17 @@ pub enum Liveness {
     Unknown,
 }
 
+/// Where a claim or an effect's key is being decided.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Deciding {
+    /// On this machine, with the consent of the project's hub if it has one.
+    #[default]
+    Here,
+    /// On this machine alone, though the project has a hub.
+    Offline,
+    OnHub,
+}
+
 /// A command that may have outlived the agent that started it.
 pub struct Orphan<'a> {
     pub command: &'a str,
@@ -81,9 +92,8 @@ pub trait Machine {
         Liveness::Unknown
     }
 
-    /// Whether the project has a hub, and what it would decide is being decided without it.
-    fn is_offline(&self) -> bool {
-        false
+    fn deciding(&self) -> Deciding {
+        Deciding::Here
     }
 
     /// The pids that are still at work on the command.

@@ -15,6 +15,24 @@ crate::named_enum! {
     }
 }
 
+/// The people in whose name `op` approves, waives or confirms.
+pub fn vouchers(op: &Op) -> impl Iterator<Item = String> {
+    op.writes().filter_map(|write| {
+        let pointer = match (write.change.kind.as_str(), write.field.name.as_str()) {
+            (Approval::NAME | Waiver::NAME, "person") => "",
+            (Node::NAME, "confirmed") => "/person",
+            _ => return None,
+        };
+        Some(
+            serde_json::from_str::<serde_json::Value>(write.value?)
+                .ok()?
+                .pointer(pointer)?
+                .as_str()?
+                .to_owned(),
+        )
+    })
+}
+
 impl Role {
     /// The least role that may write `op`. Kinds that this version does not know are a writer's.
     pub fn needed_for(op: &Op) -> Self {

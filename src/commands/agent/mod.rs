@@ -13,6 +13,7 @@ use leftoff_work::session::Client;
 use leftoff_work::text;
 
 use crate::cli::named;
+use crate::commands::offline::Offline;
 use crate::context::Context;
 
 #[derive(clap::Args)]
@@ -92,6 +93,8 @@ struct SpawnArguments {
     /// Further arguments for the client
     #[arg(last = true, value_name = "ARGUMENT")]
     arguments: Vec<String>,
+    #[command(flatten)]
+    offline: Offline,
 }
 
 #[derive(clap::Args)]
@@ -151,13 +154,15 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
 }
 
 fn spawn(arguments: SpawnArguments, context: &mut Context) -> Result<()> {
-    let SpawnArguments { name, client, command, task, prompt, worktree, attempt, arguments } = arguments;
+    let SpawnArguments { name, client, command, task, prompt, worktree, attempt, arguments, offline } =
+        arguments;
     let program = match client {
         Some(client) => Program::Client { client, arguments },
         None => Program::Command(command.unwrap_or_default()),
     };
     let attempt = attempt.or(context.request_id());
-    let answer = context.writer()?.spawn_agent(&Spawn { name, program, prompt, task, worktree }, attempt)?;
+    let answer =
+        offline.writer(context)?.spawn_agent(&Spawn { name, program, prompt, task, worktree }, attempt)?;
     context.output.answer(&answer, |agent| started("Started", agent))?;
     let name = &answer.data.name;
     context.output.note(&match (answer.data.stage, answer.data.state) {

@@ -31,7 +31,7 @@ fn an_emptied_or_rolled_back_remote_is_refilled() {
         assert_eq!(moved(server, "sync"), (0, 0));
         laptop.sh(&match medium {
             Medium::Folder => format!("rm -r {address}"),
-            Medium::Git => format!("git -C {address} update-ref -d refs/leftoff/sync"),
+            _ => format!("git -C {address} update-ref -d refs/leftoff/sync"),
         });
         assert_eq!(moved(server, "sync"), (2, 0));
         assert_eq!(laptop.items("remote status")[0]["in_sync"], true);

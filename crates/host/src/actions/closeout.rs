@@ -177,6 +177,6 @@ impl Workspace {
                     checkpoint::recover(batch, &workspace.machine(), &author, now())
                 })
             })
-            .map_err(crate::workspace::unconfirmed)
+            .map_err(crate::write::unconfirmed)
     }
 }

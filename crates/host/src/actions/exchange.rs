@@ -42,7 +42,7 @@ impl Workspace {
         }
         // The file has been read whole, so it is not tried on an empty store first: that would double the time.
         self.read(|workspace, view| workspace.lane(view)?.find(view))?;
-        self.prepare().map_err(crate::workspace::unconfirmed)?;
+        self.prepare().map_err(crate::write::unconfirmed)?;
         let blobs = self.read(|_, view| parsed.blobs(view))?;
         self.write(write, |workspace, tx| import(workspace, tx, blobs.clone()))
     }

@@ -37,7 +37,7 @@ pub fn init(environment: Environment, target: &Target, name: Option<&str>) -> Re
         workspace.project.id = id;
     }
     workspace.project.name = name.unwrap_or(workspace.project.name);
-    workspace.prepare().map_err(crate::workspace::unconfirmed)?;
+    workspace.prepare().map_err(crate::write::unconfirmed)?;
     Ok(Answer::new(workspace.project))
 }
 

@@ -14,6 +14,7 @@ use crate::{Workspace, Write};
 
 /// A look costs some tens of microseconds, so waiting is idle, and a finish is still seen at once.
 const WAIT_INTERVAL: Duration = Duration::from_millis(40);
+const HUB_INTERVAL: Duration = Duration::from_secs(1);
 const TREE_NODES_DEFAULT: usize = 200;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -61,6 +62,7 @@ impl Workspace {
         if claim.out_of_order.is_some() {
             self.require_person("start a task out of order")?;
         }
+        self.consult_hub()?;
         let seen = self
             .step_to_claim(claim)?
             .map(|id| self.sight_of(&id.to_string()).map(|sight| (id, sight)))
@@ -107,6 +109,8 @@ impl Workspace {
         if finish.waive_review.is_some() {
             self.require_person("waive a review")?;
         }
+        // A fence that the hub has replaced must not finish the task.
+        self.consult_hub()?;
         let (verb, sight) = match ending {
             Ending::Done => ("task done", self.sight_of(&finish.id)?),
             Ending::Skip => ("task skip", Sight::default()),
@@ -135,10 +139,14 @@ impl Workspace {
 
     /// Waits until every task is finished, or with `any`, one of them.
     pub fn wait(&mut self, ids: &[String], any: bool, timeout: Option<Duration>) -> Result<Vec<NodeSummary>> {
-        let started = Instant::now();
+        self.consult_hub()?;
+        let (started, mut consulted_at) = (Instant::now(), Instant::now());
         let ids: Vec<Id> =
             self.read(|_, view| ids.iter().map(|id| Ok(task::find(view, id)?.id)).collect())?;
         loop {
+            if consulted_at.elapsed() > HUB_INTERVAL {
+                consulted_at = self.consult_hub().map(|()| Instant::now())?;
+            }
             self.follow_generation();
             let waiting = self.read(|workspace, view| workspace.unfinished(view, &ids, any))?;
             if waiting.is_empty() {

@@ -16,6 +16,7 @@ impl Workspace {
     /// Only the outcome `Ok` means "go ahead". `AlreadyApplied` comes with the result of an earlier try,
     /// and an earlier try with no result is an error. The key does the work of a request id.
     pub fn begin_effect(&mut self, begin: &Begin) -> Result<Answer<EffectReport>> {
+        self.consult_hub()?;
         let write = Write { verb: "effect begin", request_id: None, fields: begin };
         let begun = self.write(write, |workspace, tx| {
             let (run, lane_id) = (tx.new_id(), workspace.lane(tx)?.ensure(tx)?);

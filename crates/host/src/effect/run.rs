@@ -123,6 +123,7 @@ impl Workspace {
     ) -> Result<Answer<EffectReport>> {
         let probe = job.effect.probe.as_deref().map(|probe| text::required("probe", probe)).transpose()?;
         let begin = Begin { key: job.effect.key.clone(), command: job.line.clone(), retry: job.effect.retry };
+        self.consult_hub()?;
         loop {
             let next = self.read(|workspace, view| effect::next_move(view, &workspace.machine(), &begin))?;
             match (next, &probe) {

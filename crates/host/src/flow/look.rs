@@ -137,7 +137,7 @@ impl Workspace {
         flow: Option<Id>,
         present: Option<&Present>,
     ) -> Result<Sight> {
-        let mut sight = Sight::default();
+        let mut sight = Sight { accepted: self.accepted_by_hub()?, ..Sight::default() };
         if needs.is_empty() {
             return Ok(sight);
         }

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::archive::{Cover, Hashing, MAGIC, RemoteAddress, SETTINGS, Section, write_json};
 use super::{Contents, NamedBlob, ProjectContents, name_blobs};
-use crate::project::{Registry, remote_place};
+use crate::project::{Project, Registry, remote_place};
 use crate::{Environment, Workspace, codes, now};
 
 const ZSTD_LEVEL: i32 = 1;
@@ -51,6 +51,19 @@ pub fn backup(
     Ok(backed_up)
 }
 
+/// A hub's project, as it stands in its projection in `dir`.
+pub fn backup_of_hosted(dir: &Path, project: &Project, output: impl Write) -> Result<()> {
+    let workspace = Workspace::hosted(Ledger::in_memory(SCHEMA)?, dir, project.id, &project.name);
+    stream(
+        &workspace.environment.clone(),
+        &[workspace],
+        output,
+        Path::new("the response"),
+        &Progress::default(),
+    )
+    .map(drop)
+}
+
 fn stream(
     environment: &Environment,
     workspaces: &[Workspace],
@@ -76,8 +89,12 @@ fn stream(
     let mut encoder = begin().on_file("write", file)?;
     let (mut projects, mut lost_files) = (Vec::new(), Vec::new());
     for workspace in workspaces {
-        let ledger =
-            Ledger::open_any_format(&workspace.store_dir(), SCHEMA, Access::Read, workspace.patience);
+        let ledger = match workspace.is_hosted {
+            true => Ledger::projection(&workspace.dir, SCHEMA, Access::Read),
+            false => {
+                Ledger::open_any_format(&workspace.store_dir(), SCHEMA, Access::Read, workspace.patience)
+            }
+        };
         let written = ledger.and_then(|ledger| {
             ledger.read(|view| {
                 let section = Section {

@@ -12,7 +12,7 @@ mod salvage;
 use std::path::{Path, PathBuf};
 
 pub use archive::{Contents, ProjectContents, verify};
-pub use backup::{BackedUp, backup};
+pub use backup::{BackedUp, backup, backup_of_hosted};
 use leftoff_ledger::{Access, Author, Drifts, Inspection, Ledger, Progress, Request, Result, codes};
 use leftoff_work::{SCHEMA, text};
 pub use names::NamedBlob;

@@ -74,7 +74,13 @@ pub(crate) fn capture(
 ) -> Result<Capture> {
     let mut blobs = NewBlobs::default();
     let (present, took) = scan(site, view, begin(site, extent.only)?, extent, Some(&mut blobs))?;
-    let mut capture = Capture::new(view, &Local(Some(site)), (site.seat(), session, moment), present, blobs)?;
+    let mut capture = Capture::new(
+        view,
+        &Local(Some(site), Default::default()),
+        (site.seat(), session, moment),
+        present,
+        blobs,
+    )?;
     let slow_from = site.config().number("leftoff.slowScanMs").map_or(SLOW_SCAN, Duration::from_millis);
     capture.slow = extent.only.is_empty().then_some(took > slow_from);
     Ok(capture)

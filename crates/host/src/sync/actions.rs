@@ -11,9 +11,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::automatic::Job;
-use super::chunk::Listing;
 use super::remote::Remotes;
 use super::{Comparison, Medium, Remote, Report};
+use crate::hub::{Address, Client};
 use crate::{Environment, Target, Workspace};
 
 const CONFLICTS_COUNTED_MAX: usize = 100;
@@ -54,8 +54,8 @@ pub struct Synced {
 }
 
 impl Workspace {
-    fn remote_store(&self) -> Remotes {
-        Remotes::of(&self.store_dir())
+    pub(super) fn remote_store(&self) -> Remotes {
+        Remotes::of(self)
     }
 
     /// The named remote, or all of them. It is an error if that is none.
@@ -71,7 +71,7 @@ impl Workspace {
             ),
             None => missing(
                 "this project has no remote".to_owned(),
-                "Add a folder or a git URL: leftoff remote add NAME WHERE",
+                "Add a folder, a git URL or a hub: leftoff remote add NAME WHERE",
             ),
         }
     }
@@ -108,11 +108,44 @@ impl Workspace {
                     .hint(format!("Choose another name (for `clone`, with --name), or first run: leftoff remote remove {}", known.name)));
             }
             None => {
+                self.require_no_other_hub(&remote)?;
                 self.prepare()?;
                 self.remote_store().save(&remote).map(|()| Outcome::Ok)?
             }
         };
         Ok(Answer { data: Added { disclosure: remote.disclosure(), remote }, outcome })
+    }
+
+    /// Two hubs could each give one task to someone.
+    fn require_no_other_hub(&self, remote: &Remote) -> Result<()> {
+        let is_other =
+            |known: &Remote| known.kind == Medium::Hub && remote.kind == Medium::Hub && known != remote;
+        self.remote_store().all()?.into_iter().find(is_other).map_or(Ok(()), |known| {
+            Err(NAME_TAKEN
+                .error(format!(
+                    "a project has one hub, and this one's is {}, at {}",
+                    known.name, known.address
+                ))
+                .hint(format!("To move it, first run: leftoff remote remove {}", known.name)))
+        })
+    }
+
+    /// Creates the project on a hub unless it is there, makes that this project's hub, and syncs.
+    pub fn publish(&mut self, name: &str, address: &str, progress: &Progress) -> Result<Synced> {
+        let mut address = Address::parse(address)?;
+        let plain =
+            self.project.name.to_lowercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+        let project = address.project.get_or_insert(plain).clone();
+        let known = self.remote_store().all()?.into_iter().find(|known| known.address == address.to_string());
+        let remote = known.map_or_else(|| Remote::new(name, &address.to_string(), false, &self.dir), Ok)?;
+        self.require_no_other_hub(&remote)?;
+        let client = Client::new(&self.environment.home, address, None)?;
+        // An agent's token cannot create a project, but it can fill one that is there.
+        if client.fetch(Default::default(), 0).is_err() {
+            client.manage("project/create", serde_json::json!({ "project": project }))?;
+        }
+        self.add_remote(&remote.name, &remote.address, false)?;
+        self.sync(remote, &SyncRequest::default(), progress)
     }
 
     /// What the remote holds stays there, and what came from it stays here.
@@ -123,10 +156,15 @@ impl Workspace {
 
     pub fn compare_with(&mut self, remote: &Remote, limit: usize) -> Result<Comparison> {
         let mut opened = self.remote_store().open(remote, None)?;
-        self.read(|_, view| Comparison::of(view, &mut *opened.transport, remote.audience(), limit))
+        self.read(|_, view| Comparison::of(view, &mut opened.link, remote.audience(), limit))
     }
 
     pub fn sync(&mut self, remote: Remote, request: &SyncRequest, progress: &Progress) -> Result<Synced> {
+        if request.with_work && remote.kind == Medium::Hub {
+            return Err(BAD_INPUT
+                .error("a hub never gets the files of a checkout")
+                .hint("Send them through a folder or a git remote, or commit and push them."));
+        }
         let mut scanned = request.with_work.then(|| self.scan_work(request)).transpose()?;
         let (mut report, mut comparison) = (Report::default(), None);
         if request.dry_run {
@@ -169,7 +207,7 @@ pub fn clone(
     // A wrong address must leave no project behind. What this fetches is kept for the sync.
     leftoff_ledger::create_private_dir(&environment.home)?;
     let scratch = tempfile::tempdir_in(&environment.home).in_store("write in", &environment.home)?;
-    if Listing::of(&mut *remote.transport(scratch.path(), None)?)?.chunks.is_empty() {
+    if !remote.link(&environment.home, scratch.path(), None)?.holds_a_record()? {
         return Err(leftoff_ledger::codes::NOT_FOUND
             .error(format!("{} holds no record of leftoff's", remote.address))
             .hint("Check the address. On the machine that has the record, run `leftoff remote add NAME WHERE`, then `leftoff sync`."));

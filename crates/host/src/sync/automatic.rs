@@ -10,8 +10,10 @@ use leftoff_work::snapshot::Worktree;
 use leftoff_work::{Machine, SCHEMA, reconcile, text};
 
 use super::exchange::UNSENT_VERB;
+use super::hub::HubExchange;
+use super::link::Link;
 use super::remote::Remotes;
-use super::{Exchange, Limits, Remote, Report};
+use super::{Exchange, Limits, Medium, Remote, Report};
 use crate::local::Local;
 use crate::{Workspace, now, replace_file};
 
@@ -28,11 +30,16 @@ pub(crate) enum Occasion {
     MidTurn,
     TurnEnd,
     Closeout,
+    /// Something happened that others on the hub may be waiting for.
+    HubNews,
 }
 
 /// One exchange. It opens the store by itself, so that it can run on a thread that nobody has to wait for.
 pub(super) struct Job {
     pub store_dir: PathBuf,
+    pub remotes: Remotes,
+    /// The agent session whose activity this is.
+    pub session: Option<Id>,
     pub remote: Remote,
     pub limits: Limits,
     pub progress: Progress,
@@ -47,6 +54,8 @@ impl Job {
         let (limits, progress) = Default::default();
         Self {
             store_dir: workspace.store_dir(),
+            remotes: workspace.remote_store(),
+            session: workspace.environment.agents.first().map(|agent| agent.id()),
             remote,
             limits,
             progress,
@@ -57,7 +66,7 @@ impl Job {
     }
 
     pub fn run(self) -> Result<Report> {
-        let remotes = Remotes::of(&self.store_dir);
+        let remotes = self.remotes;
         let mut opened = remotes.open(&self.remote, self.limits.deadline)?;
         let mut ledger = Ledger::open(&self.store_dir, SCHEMA, Access::Write, STORE_PATIENCE)?;
         let (mut state, mut report) = (remotes.state(&self.remote), Report::default());
@@ -65,16 +74,33 @@ impl Job {
             state.forget();
         }
         let checkouts = self.remote.personal.then(|| ledger.read(Worktree::known)).transpose()?;
-        let mut exchange = Exchange {
-            ledger: &mut ledger,
-            transport: &mut *opened.transport,
-            state: &mut state,
-            audience: self.remote.audience(),
-            limits: self.limits,
-            progress: self.progress,
-            report: &mut report,
+        let (limits, progress) = (self.limits, self.progress);
+        let result = match &mut opened.link {
+            Link::Files(transport) => {
+                let (ledger, state, report, audience) =
+                    (&mut ledger, &mut state, &mut report, self.remote.audience());
+                let mut exchange = Exchange {
+                    ledger,
+                    transport: &mut **transport,
+                    state,
+                    audience,
+                    limits,
+                    progress,
+                    report,
+                };
+                if self.only_pull { exchange.pull() } else { exchange.sync(self.work) }
+            }
+            Link::Hub(client) => HubExchange {
+                ledger: &mut ledger,
+                client,
+                state: &mut state,
+                limits,
+                progress,
+                report: &mut report,
+            }
+            .run(self.only_pull)
+            .and_then(|()| remotes.renewal(&self.remote).renew(&ledger, client, self.session)),
         };
-        let result = if self.only_pull { exchange.pull() } else { exchange.sync(self.work) };
         state.problem =
             result.as_ref().err().map(|error| error.message.clone()).or_else(|| shortfall(&report));
         remotes.save_state(&self.remote, &state)?;
@@ -99,7 +125,7 @@ fn shortfall(report: &Report) -> Option<String> {
 /// Another machine's checkouts are not on this one, which must not read as work that was destroyed.
 fn disown_checkouts(ledger: &mut Ledger, ours: &BTreeSet<Id>) -> Result<()> {
     let mut foreign = ledger.read(Worktree::known)?;
-    foreign.retain(|checkout| !ours.contains(&checkout.id) && Local(None).is_gone(checkout));
+    foreign.retain(|checkout| !ours.contains(&checkout.id) && Local::default().is_gone(checkout));
     if foreign.is_empty() {
         return Ok(());
     }
@@ -129,10 +155,12 @@ fn note_cycles(ledger: &Ledger, remotes: &Remotes, mut suspects: BTreeSet<Id>) -
 impl Workspace {
     /// Best effort: a failure is a warning, and the packet tells of it until a sync succeeds.
     pub(crate) fn sync_briefly(&mut self, occasion: Occasion) {
-        let store = Remotes::of(&self.store_dir());
+        let store = self.remote_store();
         let mut remotes = store.all().unwrap_or_default();
         remotes.retain(|remote| match occasion {
             Occasion::SessionStart | Occasion::Closeout => true,
+            Occasion::HubNews => remote.kind == Medium::Hub,
+            _ if remote.kind == Medium::Hub => store.renewal(remote).has_come(),
             Occasion::MidTurn => remote.personal && store.pace(remote).allows(now()),
             Occasion::TurnEnd => remote.personal,
         });

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 
-use leftoff_ledger::{Id, Op, Result, Time, Tombstones, View};
+use leftoff_ledger::{Id, Op, Result, Time, Tombstones, View, bundle};
 use leftoff_work::text;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::chunk::Listing;
-use super::pull::is_bad_chunk;
-use super::{Audience, Transport};
+use super::Audience;
+use super::link::Link;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Comparison {
@@ -73,42 +72,29 @@ fn digest(identities: HashSet<Id>) -> Id {
 
 impl Comparison {
     /// Lists up to `limit` ops each way.
-    pub fn of(
-        view: &View<'_>,
-        transport: &mut dyn Transport,
-        audience: Audience,
-        limit: usize,
-    ) -> Result<Self> {
-        let listing = Listing::of(transport)?;
-        let mut unread: Vec<String> =
-            listing.partial.iter().map(|name| format!("{name}: it is partial")).collect();
+    pub(super) fn of(view: &View<'_>, link: &mut Link, audience: Audience, limit: usize) -> Result<Self> {
         let (mut here, mut there, mut pruned) = (HashSet::new(), HashSet::new(), Tombstones::default());
         let (mut incoming, mut outgoing) = (Difference::default(), Difference::default());
-        for chunk in &listing.chunks {
-            let read = chunk.fetch(transport).and_then(|packed| {
-                chunk.each_parcel(&packed, |parcel| {
-                    let (op, identity) = (&parcel.op, parcel.op.identity());
-                    if !audience.may_bring(op) || there.contains(&identity) {
-                        return Ok(());
-                    }
-                    let is_held =
-                        view.ops_with_key(op.header.key)?.iter().any(|twin| twin.identity() == identity);
-                    if is_held {
-                        here.insert(identity);
-                    } else if pruned.cover(view, op)? {
-                        return Ok(());
-                    } else {
-                        incoming.add(op, limit);
-                    }
-                    there.insert(identity);
-                    Ok(())
-                })
-            });
-            match read {
-                Err(error) if is_bad_chunk(&error) => unread.push(format!("{}: {error}", chunk.name)),
-                read => read?,
-            }
-        }
+        let unread = link.each_bundle(|input| {
+            bundle::Reader::new(input).try_for_each(|parcel| {
+                let parcel = parcel?;
+                let (op, identity) = (&parcel.op, parcel.op.identity());
+                if !audience.may_bring(op) || there.contains(&identity) {
+                    return Ok(());
+                }
+                let is_held =
+                    view.ops_with_key(op.header.key)?.iter().any(|twin| twin.identity() == identity);
+                if is_held {
+                    here.insert(identity);
+                } else if pruned.cover(view, op)? {
+                    return Ok(());
+                } else {
+                    incoming.add(op, limit);
+                }
+                there.insert(identity);
+                Ok(())
+            })
+        })?;
         let _ = view.each_op_in(1..=i64::MAX, audience == Audience::Personal, |logged| {
             if audience.gets(&logged.op) && here.insert(logged.op.identity()) {
                 outgoing.add(&logged.op, limit);

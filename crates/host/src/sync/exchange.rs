@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::State;
 use super::chunk::Listing;
+use crate::hub::wire::Refused;
 
 /// Local ops with this verb are about this machine alone, so they go to no remote.
 pub(super) const UNSENT_VERB: &str = "sync";
@@ -63,6 +64,12 @@ pub struct Limits {
     pub deadline: Option<Instant>,
 }
 
+impl Limits {
+    pub(super) fn is_late(self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self { chunk_bytes: 8 << 20, deadline: None }
@@ -87,9 +94,24 @@ pub struct Report {
     pub scrubbed: usize,
     /// Files that sent ops name and that this store has lost.
     pub lost_files: usize,
+    /// Ops that a hub did not take. They stay here, and the next `leftoff sync` offers them again.
+    pub refused: Vec<Refused>,
+    /// The hub had lost ops, as after a restore from a backup, so everything was compared again.
+    pub was_restored: bool,
     /// Links and nodes through which a cycle may have closed.
     #[serde(skip)]
     pub(super) suspects: BTreeSet<Id>,
+}
+
+impl Report {
+    /// Adds what one chunk brought.
+    pub(super) fn add(&mut self, tally: Self) {
+        self.received += tally.received;
+        self.from_newer_version += tally.from_newer_version;
+        self.from_the_future += tally.from_the_future;
+        self.passed_over += tally.passed_over;
+        self.suspects.extend(tally.suspects);
+    }
 }
 
 pub struct Exchange<'a> {
@@ -125,19 +147,10 @@ impl Exchange<'_> {
     }
 
     fn anchored(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.check_state()?;
+        self.state.check(self.ledger)?;
         let result = work(self);
         self.ledger.read(|view| self.state.anchor(view))?;
         result
-    }
-
-    fn check_state(&mut self) -> Result<()> {
-        let generation = self.ledger.generation_name();
-        if !self.ledger.read(|view| self.state.fits(view, generation.as_deref()))? {
-            self.state.forget();
-        }
-        self.state.generation = generation;
-        Ok(())
     }
 
     /// Also returns the chunks that hold purged text.
@@ -147,7 +160,7 @@ impl Exchange<'_> {
         // A purge makes a new generation, and so every chunk is read again and held against it.
         if self.limits.deadline.is_none() && self.ledger.finish_purges(&self.progress)? {
             self.state.forget();
-            self.check_state()?;
+            self.state.check(self.ledger)?;
             outdated = self.read_new(&listing)?;
         }
         Ok((listing, outdated))
@@ -161,9 +174,5 @@ impl Exchange<'_> {
         self.transport.remove(&outdated)?;
         self.report.scrubbed = count;
         Ok(())
-    }
-
-    pub(super) fn is_late(&self) -> bool {
-        self.limits.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 }

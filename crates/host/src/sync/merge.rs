@@ -19,7 +19,7 @@ pub(super) fn is_small(chunk: &Chunk) -> bool {
 
 impl Exchange<'_> {
     pub(super) fn merge(&mut self) -> Result<()> {
-        while let Some(inputs) = self.crowded_tier().filter(|_| !self.is_late()) {
+        while let Some(inputs) = self.crowded_tier().filter(|_| !self.limits.is_late()) {
             match self.merge_chunks(&inputs) {
                 // Another machine is merging them, or the next sync will find them damaged.
                 Err(error) if is_bad_chunk(&error) => break,

@@ -21,6 +21,10 @@ impl Places {
             .filter(|(_, end)| *end >= first)
     }
 
+    pub fn holds(&self, place: i64) -> bool {
+        self.last_overlap(place, place).is_some()
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         other.stretches().any(|(first, last)| self.last_overlap(first, last).is_some())
     }

@@ -1,11 +1,11 @@
 //! Taking in a remote's chunks. Each is verified, and applied whole or not at all.
 
-use leftoff_ledger::{Error, Intake, Parcel, Received, Result, Time, codes};
+use leftoff_ledger::{Error, Intake, Ledger, Parcel, Received, Result, Time, codes};
 use leftoff_work::{SCHEMA, reconcile, text};
 
 use super::chunk::{self, Chunk, Listing};
 use super::places::Places;
-use super::{Audience, Exchange, Report};
+use super::{Audience, Exchange, Limits, Report};
 use crate::now;
 
 /// A sync with a deadline reads no more than this, before compression.
@@ -17,10 +17,12 @@ const DAY_MICROS: i64 = 86_400_000_000;
 
 /// What one chunk brought.
 #[derive(Default)]
-struct Reading {
-    places: Places,
+pub(super) struct Reading {
+    pub places: Places,
     holds_purged: bool,
-    tally: Report,
+    pub tally: Report,
+    /// The latest date that is not taken for a wrong clock's.
+    tomorrow: Option<Time>,
 }
 
 impl Reading {
@@ -30,29 +32,41 @@ impl Reading {
         audience: Audience,
         mut receive: impl FnMut(Parcel) -> Result<Received>,
     ) -> Result<Self> {
-        let (mut reading, tomorrow) = (Self::default(), Time::from_micros(now().micros() + DAY_MICROS));
-        chunk.each_parcel(packed, |parcel| {
-            let (op, tally) = (&parcel.op, &mut reading.tally);
-            if !audience.may_bring(op) {
-                tally.passed_over += 1;
-                return Ok(());
-            }
-            let is_known = |kind: &str| SCHEMA.iter().any(|known| known.name == kind);
-            let is_newer = !op.is_purge() && op.header.changes.iter().any(|change| !is_known(&change.kind));
-            let (is_early, suspects) = (op.header.at > tomorrow, Vec::from_iter(reconcile::suspects(op)));
-            let received = receive(parcel)?;
-            if received.is_new {
-                tally.received += 1;
-                tally.from_newer_version += u64::from(is_newer);
-                tally.from_the_future += u64::from(is_early);
-                tally.suspects.extend(suspects);
-            }
-            reading.holds_purged |= received.holds_purged;
-            received.seq.into_iter().for_each(|seq| reading.places.add((seq, seq), 0));
-            Ok(())
-        })?;
-        Ok(reading)
+        let mut reading = Self::default();
+        chunk.each_parcel(packed, |parcel| reading.add(parcel, audience, &mut receive)).map(|()| reading)
     }
+
+    pub fn add(
+        &mut self,
+        parcel: Parcel,
+        audience: Audience,
+        receive: impl FnOnce(Parcel) -> Result<Received>,
+    ) -> Result<()> {
+        let (op, tally) = (&parcel.op, &mut self.tally);
+        if !audience.may_bring(op) {
+            tally.passed_over += 1;
+            return Ok(());
+        }
+        let tomorrow = *self.tomorrow.get_or_insert_with(|| Time::from_micros(now().micros() + DAY_MICROS));
+        let is_known = |kind: &str| SCHEMA.iter().any(|known| known.name == kind);
+        let is_newer = !op.is_purge() && op.header.changes.iter().any(|change| !is_known(&change.kind));
+        let (is_early, suspects) = (op.header.at > tomorrow, Vec::from_iter(reconcile::suspects(op)));
+        let received = receive(parcel)?;
+        if received.is_new {
+            tally.received += 1;
+            tally.from_newer_version += u64::from(is_newer);
+            tally.from_the_future += u64::from(is_early);
+            tally.suspects.extend(suspects);
+        }
+        self.holds_purged |= received.holds_purged;
+        received.seq.into_iter().for_each(|seq| self.places.add((seq, seq), 0));
+        Ok(())
+    }
+}
+
+pub(super) fn is_bulk(ledger: &Ledger, limits: Limits, ops: u64) -> Result<bool> {
+    let is_large = ops >= BULK_OPS_MIN && limits.deadline.is_none() && ledger.is_current();
+    Ok(is_large && ops > 2 * ledger.read(|view| view.op_count())? as u64)
 }
 
 pub(super) fn is_bad_chunk(error: &Error) -> bool {
@@ -69,7 +83,7 @@ impl Exchange<'_> {
         new.sort_by_key(|chunk| chunk.unpacked_bytes);
         let total: u64 = new.iter().map(|chunk| chunk.ops).sum();
         let mut outdated = Vec::new();
-        if self.is_bulk(total)? {
+        if is_bulk(self.ledger, self.limits, total)? {
             for (chunk, reading) in self.read_in_bulk(&new, total)? {
                 new.retain(|other| other.name != chunk.name);
                 self.note(chunk, reading, &mut outdated);
@@ -78,7 +92,7 @@ impl Exchange<'_> {
         let (mut bytes, mut done) = (0, 0);
         for chunk in new {
             bytes += chunk.unpacked_bytes;
-            if self.is_late() || (self.limits.deadline.is_some() && bytes > HURRIED_BYTES_MAX) {
+            if self.limits.is_late() || (self.limits.deadline.is_some() && bytes > HURRIED_BYTES_MAX) {
                 self.report.deferred += chunk.ops;
                 continue;
             }
@@ -116,11 +130,6 @@ impl Exchange<'_> {
         })
     }
 
-    fn is_bulk(&self, ops: u64) -> Result<bool> {
-        let is_large = ops >= BULK_OPS_MIN && self.limits.deadline.is_none() && self.ledger.is_current();
-        Ok(is_large && ops > 2 * self.ledger.read(|view| view.op_count())? as u64)
-    }
-
     /// Chunks that it does not return are left to be read one by one, which also says what is wrong with them.
     fn read_in_bulk<'c>(&mut self, chunks: &[&'c Chunk], total: u64) -> Result<Vec<(&'c Chunk, Reading)>> {
         let mut done = 0;
@@ -151,14 +160,10 @@ impl Exchange<'_> {
     fn note(
         &mut self,
         chunk: &Chunk,
-        Reading { places, holds_purged, tally }: Reading,
+        Reading { places, holds_purged, tally, .. }: Reading,
         outdated: &mut Vec<String>,
     ) {
-        self.report.received += tally.received;
-        self.report.from_newer_version += tally.from_newer_version;
-        self.report.from_the_future += tally.from_the_future;
-        self.report.passed_over += tally.passed_over;
-        self.report.suspects.extend(tally.suspects);
+        self.report.add(tally);
         if holds_purged {
             outdated.push(chunk.name.clone());
         } else {

@@ -4,20 +4,23 @@ use std::ops::ControlFlow;
 
 use leftoff_ledger::bundle::Writer;
 use leftoff_ledger::{LoggedOp, Op, Result, Scope, View};
+use leftoff_work::role::Role;
 
 use super::chunk::{self, Chunk, MANIFEST_ENDING};
 use super::merge::is_small;
 use super::places::Places;
-use super::{Audience, Exchange, State};
+use super::{Audience, Exchange, Limits, State};
 
 /// A chunk that is ready to go.
-struct Load {
-    bundles: Vec<u8>,
-    ops: u64,
-    lost_files: usize,
+pub(super) struct Load {
+    pub bundles: Vec<u8>,
+    pub ops: u64,
+    /// How many of them only an approver may write.
+    pub vouches: usize,
+    pub lost_files: usize,
     places: Places,
     /// The last place that was looked at.
-    through: i64,
+    pub through: i64,
 }
 
 impl State {
@@ -46,10 +49,10 @@ impl Exchange<'_> {
     pub(super) fn push(&mut self, work: Option<Op>) -> Result<bool> {
         let (head, mut large) = (self.ledger.read(|view| view.op_count())?, Vec::new());
         while let Some(&(first, _)) = self.state.confirmed.gaps(head).first() {
-            if self.is_late() {
+            if self.limits.is_late() {
                 return Ok(false);
             }
-            let load = self.ledger.read(|view| self.load(view, head))?;
+            let load = self.ledger.read(|view| self.state.load(view, self.audience, self.limits, head))?;
             if load.ops > 0 {
                 let chunk = self.send(&load.bundles, load.ops)?;
                 self.state.learn(&chunk.name, &load.places);
@@ -85,19 +88,34 @@ impl Exchange<'_> {
         self.report.sent += ops;
         Ok(chunk)
     }
+}
 
+impl State {
     /// Each scope has a bundle of its own, so that the shared one is whole for a reader who takes no other.
-    fn load(&self, view: &View<'_>, head: i64) -> Result<Load> {
+    pub(super) fn load(
+        &self,
+        view: &View<'_>,
+        audience: Audience,
+        limits: Limits,
+        head: i64,
+    ) -> Result<Load> {
         let mut bundles = [Vec::new(), Vec::new()];
         let [shared, local] = &mut bundles;
         let mut writers = [Writer::new(view, shared)?, Writer::new(view, local)?];
-        let mut load =
-            Load { bundles: Vec::new(), ops: 0, lost_files: 0, places: Places::default(), through: head };
-        self.state.each_pending(view, self.audience, head, |logged| {
+        let mut load = Load {
+            bundles: Vec::new(),
+            ops: 0,
+            vouches: 0,
+            lost_files: 0,
+            places: Places::default(),
+            through: head,
+        };
+        self.each_pending(view, audience, head, |logged| {
             let seq = logged.seq;
+            load.vouches += usize::from(Role::needed_for(&logged.op) == Role::Approver);
             writers[usize::from(logged.op.header.scope == Scope::Local)].add(logged)?;
             load.places.add((seq, seq), 0);
-            if writers.iter().map(Writer::bytes).sum::<u64>() < self.limits.chunk_bytes {
+            if writers.iter().map(Writer::bytes).sum::<u64>() < limits.chunk_bytes {
                 return Ok(ControlFlow::Continue(()));
             }
             load.through = seq;

@@ -12,9 +12,12 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::Folder;
 use super::git::{GitRemote, REF};
+use super::link::Link;
 use super::pace::Pace;
-use super::{Audience, State, Transport};
-use crate::{codes, replace_file};
+use super::renewal::Due;
+use super::{Audience, State};
+use crate::hub::{Address, Client};
+use crate::{Workspace, codes, replace_file};
 
 const DESCRIPTION: &str = "remote.json";
 const STATE: &str = "state.json";
@@ -27,6 +30,7 @@ const PATIENCE: Duration = Duration::from_secs(600);
 pub enum Medium {
     Folder,
     Git,
+    Hub,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -60,7 +64,7 @@ impl Remote {
             .is_some_and(|(host, _)| !host.contains('/') && (host.contains('@') || ends_in_git));
         let refuse = |why: &str| {
             BAD_INPUT.error(why).hint(
-                "Give a folder, or a git URL: file://, ssh://, user@host:path, or one that ends in .git.",
+                "Give a folder, a hub's https://HOST/PROJECT, or a git URL: file://, ssh://, user@host:path, or one that ends in .git.",
             )
         };
         let (kind, address) = match scheme.as_deref() {
@@ -73,9 +77,14 @@ impl Remote {
                     .hint("Leave it out. Git's credential helper or your ssh key supplies it."));
             }
             Some("http" | "https") if !ends_in_git => {
-                return Err(codes::NO_HUB
-                    .error("that is the address of a hub, and this leftoff cannot sync with one")
-                    .hint("Use a folder or a git remote. For a git repository, end the address in .git."));
+                if personal {
+                    return Err(BAD_INPUT
+                        .error("a hub never gets traces or snapshots")
+                        .hint("Leave out --personal, or give that to a folder or a git remote."));
+                }
+                let address = Address::parse(address)?;
+                address.require_project()?;
+                (Medium::Hub, address.to_string())
             }
             Some("file" | "ssh" | "git" | "http" | "https") => (Medium::Git, address.to_owned()),
             Some(_) => return Err(refuse("leftoff does not know that kind of address")),
@@ -108,6 +117,11 @@ impl Remote {
                 "Anyone who can read the folder, and any service that copies it, can read all of that"
                     .to_owned()
             }
+            Medium::Hub => {
+                return format!(
+                    "{sent}\nEveryone with a role in the project, and whoever runs the hub, can read what it gets."
+                );
+            }
             Medium::Git => format!(
                 "It goes on {REF}. Anyone who can read the repository (everyone, if it is public) can read all of that"
             ),
@@ -127,19 +141,19 @@ fn resolved(path: &Path) -> Result<String> {
     })
 }
 
-/// The remotes of one project.
+/// The remotes of one project: their folder, and the home that holds the user's tokens.
 #[derive(Clone)]
-pub(super) struct Remotes(PathBuf);
+pub(super) struct Remotes(PathBuf, PathBuf);
 
 /// A remote that this process has to itself.
 pub(super) struct Opened {
-    pub transport: Box<dyn Transport>,
+    pub link: Link,
     _lock: Lock,
 }
 
 impl Remotes {
-    pub fn of(store_dir: &Path) -> Self {
-        Self(store_dir.join("remotes"))
+    pub fn of(workspace: &Workspace) -> Self {
+        Self(workspace.store_dir().join("remotes"), workspace.environment.home.clone())
     }
 
     /// No remote's name starts with a dot.
@@ -182,7 +196,7 @@ impl Remotes {
         let patience =
             deadline.map_or(PATIENCE, |deadline| deadline.saturating_duration_since(Instant::now()));
         let lock = Lock::acquire(&dir.join("lock"), patience)?;
-        Ok(Opened { transport: remote.transport(&dir, deadline)?, _lock: lock })
+        Ok(Opened { link: remote.link(&self.1, &dir, deadline)?, _lock: lock })
     }
 
     /// Takes over what a transport has already fetched into `from`.
@@ -193,6 +207,10 @@ impl Remotes {
 
     pub fn pace(&self, remote: &Remote) -> Pace {
         Pace(self.0.join(&remote.name).join("pace"))
+    }
+
+    pub fn renewal(&self, remote: &Remote) -> Due {
+        Due(self.0.join(&remote.name).join("renew-at"))
     }
 
     pub fn state(&self, remote: &Remote) -> State {
@@ -212,12 +230,15 @@ impl Remotes {
 
 impl Remote {
     /// `dir` is for its own files on this machine.
-    pub(super) fn transport(&self, dir: &Path, deadline: Option<Instant>) -> Result<Box<dyn Transport>> {
+    pub(super) fn link(&self, home: &Path, dir: &Path, deadline: Option<Instant>) -> Result<Link> {
         Ok(match self.kind {
             Medium::Folder => {
-                Box::new(Folder { dir: self.address.clone().into(), audience: self.audience() })
+                Link::Files(Box::new(Folder { dir: self.address.clone().into(), audience: self.audience() }))
             }
-            Medium::Git => Box::new(GitRemote::open(dir.join(REPOSITORY), &self.address, deadline)?),
+            Medium::Git => {
+                Link::Files(Box::new(GitRemote::open(dir.join(REPOSITORY), &self.address, deadline)?))
+            }
+            Medium::Hub => Link::Hub(Client::new(home, Address::parse(&self.address)?, deadline)?),
         })
     }
 }

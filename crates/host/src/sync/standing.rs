@@ -12,28 +12,29 @@ use leftoff_work::snapshot::Present;
 use leftoff_work::task::Caller;
 
 use super::automatic::noted_suspects;
-use super::remote::Remotes;
 use super::{Remote, State};
+use crate::hub::wire::Refused;
 use crate::{Workspace, Write, now};
 
 impl Workspace {
     pub(super) fn remote_view(&self, view: &View<'_>, remote: &Remote) -> Result<RemoteView> {
-        let mut state: State = Remotes::of(&self.store_dir()).state(remote);
+        let mut state: State = self.remote_store().state(remote);
         let problem = state.problem.take();
         if !state.fits(view, self.generation_name().as_deref())? {
             state.forget();
         }
-        let mut pending = 0;
+        let refusal = |(_, op): &(_, Refused)| format!("{} ({}): {}", op.id.short(), op.verb, op.reason);
+        let (refused, mut pending) = (state.hub.refused.iter().map(refusal).collect(), 0);
         state.each_pending(view, remote.audience(), view.op_count()?, |_| {
             pending += 1;
             Ok(if pending < PENDING_COUNTED_MAX { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;
-        Ok(RemoteView { name: remote.name.clone(), pulled_at: state.pulled_at, pending, problem })
+        Ok(RemoteView { name: remote.name.clone(), pulled_at: state.pulled_at, pending, problem, refused })
     }
 
     /// The cycles that syncs have found, and that still stand.
     pub(crate) fn merged_cycles(&self, view: &View<'_>) -> Result<Vec<Cycle>> {
-        reconcile::cycles_from(view, &noted_suspects(&Remotes::of(&self.store_dir())))
+        reconcile::cycles_from(view, &noted_suspects(&self.remote_store()))
     }
 
     pub(crate) fn add_sync_standing(
@@ -42,7 +43,7 @@ impl Workspace {
         present: Option<&Present>,
         packet: &mut Packet,
     ) -> Result<()> {
-        let remotes = Remotes::of(&self.store_dir()).all().unwrap_or_default();
+        let remotes = self.remote_store().all().unwrap_or_default();
         if remotes.is_empty() {
             return Ok(());
         }

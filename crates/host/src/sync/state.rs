@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use leftoff_ledger::{Id, Result, Time, View};
+use leftoff_ledger::{Id, Ledger, Result, Time, View};
 use serde::{Deserialize, Serialize};
 
+use super::hub::Followed;
 use super::places::Places;
 
 /// A chunk's places are noted roughly, so that the local ops between shared ones do not split them up.
@@ -23,6 +24,8 @@ pub struct State {
     pub(super) manifests: BTreeSet<String>,
     /// Confirmations were dropped, and chunks that may renew them are yet to be read.
     pub(super) healing: bool,
+    #[serde(default)]
+    pub(super) hub: Followed,
     pub(super) pulled_at: Option<Time>,
     pub(super) problem: Option<String>,
 }
@@ -41,6 +44,16 @@ impl State {
         let Some((seq, identity)) = self.head else { return Ok(self.chunks.is_empty()) };
         Ok(self.generation.as_deref() == generation
             && view.op_at(seq)?.is_some_and(|head| head.op.identity() == identity))
+    }
+
+    /// Forgets what no longer fits the ledger.
+    pub(super) fn check(&mut self, ledger: &Ledger) -> Result<()> {
+        let generation = ledger.generation_name();
+        if !ledger.read(|view| self.fits(view, generation.as_deref()))? {
+            self.forget();
+        }
+        self.generation = generation;
+        Ok(())
     }
 
     pub(super) fn forget(&mut self) {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::codes;
-use crate::tools::TOOLS;
+use crate::tools::{Common, TOOLS};
 
 /// Starts the name of an MCP tool, where it stands among actions.
 pub(crate) const TOOL_PREFIX: &str = "mcp:";
@@ -35,7 +35,7 @@ pub struct Action {
 }
 
 /// One call of an action, whole. It is what a hub retains, and what a recovery copy holds.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Call {
     pub action: String,
     pub lane: Option<String>,
@@ -46,6 +46,12 @@ pub struct Call {
 }
 
 impl Call {
+    /// `fields` hold the lane and the request ids too.
+    pub(crate) fn of(action: String, mut fields: Map<String, Value>) -> Result<Self> {
+        let Common { lane, request_id, replaces_request_id, .. } = Common::split_from(&mut fields)?;
+        Ok(Self { action, lane, request_id, replaces_request_id, fields })
+    }
+
     /// The least role that may make it, and what it runs.
     pub(crate) fn find(&self) -> Result<(Role, Run)> {
         let found = match self.action.strip_prefix(TOOL_PREFIX) {

@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 
+use futures_util::FutureExt;
 use leftoff_host::{Environment, Target, Visitor, Workspace};
 use leftoff_ledger::{Answer, Result, codes};
 use rmcp::ServiceExt;
 use serde_json::Value;
 
-use super::{Call, Server};
+use super::{Server, ToolCall};
 
 thread_local! {
     /// Kept between calls only for its open database. The project and the lane are found anew each time.
@@ -22,7 +23,9 @@ pub fn serve_stdio(environment: Environment, default: Target) -> Result<()> {
             .hint("An agent client starts this command. `leftoff setup` registers it.")
     };
     let lineage = leftoff_host::process::lineage();
-    let server = Server(move |call: Call<'_>| answer(&environment, &default, &lineage, call));
+    let answer =
+        move |call: ToolCall<'_>| std::future::ready(answer(&environment, &default, &lineage, call)).boxed();
+    let server = Server { answer: std::sync::Arc::new(answer), is_hosted: false };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()
@@ -43,7 +46,7 @@ fn answer(
     environment: &Environment,
     default: &Target,
     lineage: &[u32],
-    call: Call<'_>,
+    call: ToolCall<'_>,
 ) -> Result<Answer<Value>> {
     let visitor = Visitor {
         name: call.context.client_info().map(|client| client.name),

@@ -82,16 +82,21 @@ fn run<A: Action>(
 #[derive(Default, Deserialize)]
 pub struct Common {
     dir: Option<PathBuf>,
-    lane: Option<String>,
+    pub lane: Option<String>,
     pub request_id: Option<String>,
+    pub replaces_request_id: Option<String>,
 }
 
 impl Common {
     /// Takes them out of `arguments`. Models often send null, or an empty text, for what they mean to leave out.
     pub fn take(arguments: &mut Map<String, Value>) -> Result<Self> {
         arguments.retain(|_, value| !value.is_null() && value.as_str() != Some(""));
+        Self::split_from(arguments)
+    }
+
+    pub(crate) fn split_from(arguments: &mut Map<String, Value>) -> Result<Self> {
         parse(
-            ["dir", "lane", "request_id"]
+            ["dir", "lane", "request_id", "replaces_request_id"]
                 .into_iter()
                 .filter_map(|name| arguments.remove_entry(name))
                 .collect(),

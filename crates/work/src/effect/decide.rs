@@ -108,16 +108,20 @@ pub fn begin(tx: &mut Tx<'_>, machine: &dyn Machine, begin: &Begin, start: Start
         Move::Replay(_) => Ok(false),
         Move::Unknown(effect) => Err(unknown_error(&effect)),
         Move::Start | Move::Retry => {
-            store(tx, checked_key(&begin.key)?, text::required("command", &begin.command)?, start)?;
+            store(tx, machine, checked_key(&begin.key)?, text::required("command", &begin.command)?, start)?;
             Ok(true)
         }
     }
 }
 
-fn store(tx: &mut Tx<'_>, key: String, command: String, start: Start) -> Result<()> {
+fn store(tx: &mut Tx<'_>, machine: &dyn Machine, key: String, command: String, start: Start) -> Result<()> {
     let (Start { run, lane_id, task, witness }, author) = (start, tx.author());
     let (at, actor, session) = (tx.now(), author.actor.clone(), author.session);
-    tx.put(run, &EffectRun { key: key.clone(), command, lane_id, task, at, actor, session, result: None })?;
+    let offline = machine.deciding() == crate::machine::Deciding::Offline;
+    tx.put(
+        run,
+        &EffectRun { key: key.clone(), command, lane_id, task, at, actor, session, offline, result: None },
+    )?;
     tx.put(Effect::id(&key), &Effect { key, run })?;
     witness.map_or(Ok(()), |witness| tx.put(Witness::id(run), &witness))
 }
@@ -223,6 +227,6 @@ fn of_call(tx: &mut Tx<'_>, machine: &dyn Machine, prefix: &str) -> Result<Recor
     }
     Dismissal::record(tx, call.id)?;
     let start = Start { run: tx.new_id(), lane_id: call.start.lane_id, task: None, witness: None };
-    store(tx, key.clone(), format!("call {id}, which a hook saw begin"), start)?;
+    store(tx, machine, key.clone(), format!("call {id}, which a hook saw begin"), start)?;
     tx.require(Effect::id(&key))
 }

@@ -39,6 +39,9 @@ pub struct EffectRun {
     pub at: Time,
     pub actor: String,
     pub session: Option<Id>,
+    /// It began without asking the project's hub, so it may have run elsewhere too.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub offline: bool,
     /// `None` while the outcome is unknown.
     pub result: Option<RunResult>,
 }

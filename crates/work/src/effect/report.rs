@@ -26,6 +26,8 @@ pub struct RunReport {
     pub actor: String,
     pub session: Option<Id>,
     pub task: Option<Id>,
+    /// It began without asking the project's hub.
+    pub offline: bool,
     pub ended_at: Option<Time>,
     pub exit_code: Option<i32>,
     pub evidence: Option<String>,
@@ -68,7 +70,7 @@ impl RunReport {
                 }
             }
         }
-        let EffectRun { key, command, task, at, actor, session, result, .. } = run.value;
+        let EffectRun { key, command, task, at, actor, session, offline, result, .. } = run.value;
         let result = result.filter(|_| status != EffectStatus::Unknown);
         Ok(Self {
             run: run.id,
@@ -82,6 +84,7 @@ impl RunReport {
             actor,
             session,
             task,
+            offline,
             ended_at: result.as_ref().map(|result| result.at),
             exit_code: result.as_ref().and_then(|result| result.exit_code),
             settled_by: result
@@ -94,12 +97,13 @@ impl RunReport {
 
     /// "exit 3", "running" or "settled as failed".
     pub fn state(&self) -> String {
-        match self.exit_code {
+        let state = match self.exit_code {
             _ if self.running => "running".to_owned(),
             _ if self.status == EffectStatus::Unknown => "unknown".to_owned(),
             Some(code) => format!("exit {code}"),
             None => format!("settled as {}", self.status.name().replace('_', "-")),
-        }
+        };
+        if self.offline { state + " (begun offline)" } else { state }
     }
 
     /// What is known of a run that has no result.

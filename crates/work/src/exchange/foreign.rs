@@ -97,6 +97,7 @@ impl Entry {
             let (at, actor) = (self.moved_at.unwrap_or(at), self.assignee.clone().unwrap_or(actor));
             let claim = (self.status == Status::InProgress).then(|| Claim {
                 offline: false,
+                leased: false,
                 fence: self.id.child("fence"),
                 session: None,
                 actor: actor.clone(),

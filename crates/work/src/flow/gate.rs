@@ -235,7 +235,7 @@ fn consent_as_seen(
     let waives = |waiver: &Record<Waiver>| waiver.gate == Gate::Review && waiver.round == round;
     if step.review
         && review::standing(view, task)?.is_empty()
-        && !Waiver::of_task(view, task)?.iter().any(waives)
+        && !Sight::counting(sight, view, Waiver::of_task(view, task)?)?.iter().any(waives)
     {
         let inputs = if step.artifacts.is_empty() { " --input PATH..." } else { "" };
         unmet.push(match review::open_on(view, task)?.is_empty() {
@@ -252,7 +252,8 @@ fn consent_as_seen(
             Some(sight) => Some(sight.files(&instance.approved_paths(place))?),
             None => Submission::standing(view, task, round)?.map(|submission| submission.value.content),
         };
-        let approvals = Approval::of_task(view, task)?;
+        let given = Approval::of_task(view, task)?;
+        let (is_given, approvals) = (!given.is_empty(), Sight::counting(sight, view, given)?);
         let lapse = |approval: &Record<Approval>| match content
             .as_ref()
             .and_then(|now| approval.content.change_to(now))
@@ -264,6 +265,7 @@ fn consent_as_seen(
         if approvals.iter().all(|approval| lapse(approval).is_some()) {
             let text = match approvals.first().and_then(lapse) {
                 Some(why) => format!("its approval is superseded: {why}"),
+                None if is_given => "the hub has not accepted its approval".to_owned(),
                 None => "a person's approval is missing".to_owned(),
             };
             unmet.push(Unmet::new(Gate::Approval, text, format!("leftoff task approve {id}")));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use leftoff_ledger::{BlobId, Result};
+use leftoff_ledger::{BlobId, Id, Kind, Record, Result, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,8 @@ pub struct Sight {
     pub listed: BTreeMap<String, Vec<String>>,
     /// The latest run of each.
     pub checks: BTreeMap<String, Option<Evidence>>,
+    /// With a hub: the ops of the approvals and waivers that it has accepted. No other opens a gate.
+    pub accepted: Option<BTreeSet<Id>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -63,6 +65,21 @@ impl Needs {
 }
 
 impl Sight {
+    /// Leaves out the approvals or waivers that a hub has not accepted as they are.
+    pub(super) fn counting<T: Kind>(
+        sight: Option<&Self>,
+        view: &View<'_>,
+        all: Vec<Record<T>>,
+    ) -> Result<Vec<Record<T>>> {
+        let Some(accepted) = sight.and_then(|sight| sight.accepted.as_ref()) else { return Ok(all) };
+        let mut counting = Vec::new();
+        for record in all {
+            let ops = view.history(T::NAME, record.id)?;
+            counting.extend(ops.iter().all(|op| accepted.contains(&op.identity())).then_some(record));
+        }
+        Ok(counting)
+    }
+
     pub fn files(&self, patterns: &[String]) -> Result<FileSet> {
         let mut files = BTreeSet::new();
         for pattern in patterns {

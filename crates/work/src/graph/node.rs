@@ -241,7 +241,7 @@ impl Node {
         Key::new("nd").text(path)
     }
 
-    pub(super) fn held_by(session: Id) -> Key {
+    pub(crate) fn held_by(session: Id) -> Key {
         Key::new("nh").id(session)
     }
 
@@ -281,7 +281,7 @@ impl Kind for Node {
             let files = node.code.files.iter().filter(|_| node.kind == NodeKind::Decision);
             keys.extend(files.map(|path| Self::decisions_on_file(path)));
         }
-        let can_be_freed = node.claim().is_none_or(|claim| claim.session.is_some());
+        let can_be_freed = node.claim().is_none_or(Claim::can_lapse);
         if node.is_task() && !node.is_finished() && node.derived.waiting_for == 0 && can_be_freed {
             keys.push(Self::maybe_ready().byte(node.priority.unwrap_or(Self::DEFAULT_PRIORITY)));
         }

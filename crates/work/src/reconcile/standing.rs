@@ -29,6 +29,8 @@ pub struct RemoteView {
     pub pending: usize,
     /// Why the last try stopped short.
     pub problem: Option<String>,
+    /// The ops that a hub did not take, each with the reason.
+    pub refused: Vec<String>,
 }
 
 impl SyncStanding {
@@ -83,7 +85,16 @@ impl SyncStanding {
                 .problem
                 .as_ref()
                 .map(|why| format!("\n  > The last try stopped short: {}", line(why, 200)));
-            format!("- {}: {age}; {local}{}", remote.name, problem.unwrap_or_default())
+            let refused = remote.refused.first().map(|first| {
+                let count = text::count(remote.refused.len(), "op");
+                format!("\n  > It refused {count} (`leftoff remote list`): {}", line(first, 200))
+            });
+            format!(
+                "- {}: {age}; {local}{}{}",
+                remote.name,
+                problem.unwrap_or_default(),
+                refused.unwrap_or_default()
+            )
         }));
         lines
     }

@@ -8,6 +8,7 @@ use super::{Claim, Epoch, Hold, Progress, Reopening, Wanted, blockers, find, rea
 use crate::flow::gate::{self, Gate, Unmet};
 use crate::flow::{self, Instance, Sight, approval};
 use crate::graph::{Link, Node, NodeSummary, Status};
+use crate::machine::Deciding;
 use crate::{Machine, Named, codes, text};
 
 /// Who asks, as far as the ledger's author does not say.
@@ -191,7 +192,8 @@ pub fn claim_seeing(
         actor: author.actor.clone(),
         at: tx.now(),
         after: earlier.and_then(|claim| claim.session),
-        offline: caller.machine.is_offline(),
+        offline: caller.machine.deciding() == Deciding::Offline,
+        leased: caller.machine.deciding() == Deciding::OnHub,
     };
     Ok(Claimed { fence: claim.fence, task: advance(tx, &task, Status::InProgress, Some(claim), reason)? })
 }

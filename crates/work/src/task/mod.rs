@@ -7,7 +7,7 @@ mod ready;
 mod tree;
 
 pub use attempt::Attempt;
-pub use lapse::Lapse;
+pub use lapse::{Lapse, fences_held_here};
 use leftoff_ledger::{Id, Record, Result, Time, View};
 pub(crate) use lifecycle::abandon;
 pub use lifecycle::{
@@ -63,6 +63,9 @@ pub struct Claim {
     /// It was made without asking the project's hub, so someone else may hold the task too.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub offline: bool,
+    /// It was made through a hub's API, and so has a lease though it has no session.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub leased: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -117,6 +120,11 @@ impl<'a> Hold<'a> {
 }
 
 impl Claim {
+    /// Whether it can end with nobody saying so.
+    pub fn can_lapse(&self) -> bool {
+        self.session.is_some() || self.leased
+    }
+
     pub fn holder(&self) -> String {
         let session =
             self.session.map(|session| format!(" (session {})", session.short())).unwrap_or_default();

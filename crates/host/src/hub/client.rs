@@ -1,0 +1,176 @@
+//! Calling a hub's API. Its refusals come back as the errors that they were there.
+
+use std::io::Read;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use leftoff_ledger::{Answer, Envelope, Error, Result};
+use leftoff_work::text;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use ureq::http::Response;
+use ureq::{Agent, Body, RequestBuilder};
+
+use super::wire::{self, API, Cursor, Pushed};
+use super::{Address, logins};
+use crate::{codes, http};
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+/// A node may first have to build a large project's projection.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(300);
+/// A quiet stream still has a heartbeat every 15 seconds.
+const SILENCE_MAX: Duration = Duration::from_secs(45);
+const ANSWER_BYTES_MAX: u64 = 2 * wire::OPS_BYTES_MAX as u64;
+
+pub struct Client {
+    agent: Agent,
+    pub address: Address,
+    authorization: String,
+    deadline: Option<Instant>,
+}
+
+/// Ops from a hub.
+pub(crate) struct Fetched {
+    pub bundle: Vec<u8>,
+    pub cursor: Cursor,
+    pub head: i64,
+}
+
+impl Client {
+    /// With `LEFTOFF_TOKEN`, or else the token that was given to `remote login`.
+    pub fn new(home: &Path, address: Address, deadline: Option<Instant>) -> Result<Self> {
+        let token = logins::token(home, &address)?;
+        Self::with_token(address, &token, deadline)
+    }
+
+    pub(super) fn with_token(address: Address, token: &str, deadline: Option<Instant>) -> Result<Self> {
+        let token = token.trim_start_matches('\u{feff}').trim();
+        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(codes::UNAUTHORIZED
+                .error("that is not a token")
+                .hint("A token is one word that starts with lohub_."));
+        }
+        // Neither a proxy nor a redirect may take the token anywhere else in clear text.
+        let config =
+            if address.hub.starts_with("https") { http::config() } else { http::plain_config().proxy(None) };
+        let agent = config
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .timeout_connect(Some(CONNECT_PATIENCE))
+            .build()
+            .into();
+        Ok(Self { agent, address, authorization: format!("Bearer {token}"), deadline })
+    }
+
+    fn in_project(&self, name: &str) -> Result<String> {
+        Ok(format!("projects/{}/{name}", self.address.require_project()?))
+    }
+
+    pub(super) fn unreachable(&self, why: impl std::fmt::Display) -> Error {
+        codes::REMOTE_UNREACHABLE
+            .error(format!("cannot reach {}: {}", self.address.hub, text::line(&why.to_string(), 300)))
+            .hint("Nothing here is lost. Check the address and that the hub runs, then try again.")
+    }
+
+    fn prepared<B>(&self, request: RequestBuilder<B>, silence_max: Duration) -> RequestBuilder<B> {
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let config = request.header("authorization", &self.authorization).config().timeout_global(left);
+        config.timeout_per_read(Some(silence_max)).timeout_per_write(Some(ANSWER_PATIENCE)).build()
+    }
+
+    fn get(&self, path: &str, query: &Value, silence_max: Duration) -> Result<Response<Body>> {
+        let pairs = query.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        let pairs = pairs
+            .map(|(name, value)| (name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+        let request = self.agent.get(format!("{}{API}/{path}", self.address.hub)).query_pairs(pairs);
+        self.accepted(self.prepared(request, silence_max).call())
+    }
+
+    fn post(&self, path: &str, media_type: &str, body: &[u8]) -> Result<Response<Body>> {
+        let request = self.agent.post(format!("{}{API}/{path}", self.address.hub)).content_type(media_type);
+        self.accepted(self.prepared(request, ANSWER_PATIENCE).send(body))
+    }
+
+    fn bytes(&self, response: &mut Response<Body>) -> Result<Vec<u8>> {
+        response
+            .body_mut()
+            .with_config()
+            .limit(ANSWER_BYTES_MAX)
+            .read_to_vec()
+            .map_err(|error| self.unreachable(error))
+    }
+
+    fn accepted(&self, sent: Result<Response<Body>, ureq::Error>) -> Result<Response<Body>> {
+        let mut response = sent.map_err(|error| self.unreachable(error))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let Ok(Envelope { error: Some(failure), data, .. }) =
+            serde_json::from_slice(&self.bytes(&mut response)?)
+        else {
+            return Err(self.unreachable(format!("what is there answers {status}, and not as a hub does")));
+        };
+        let mut known =
+            [leftoff_ledger::codes::ALL, leftoff_work::codes::ALL, codes::ALL].into_iter().flatten().copied();
+        // A fault in the hub's storage must not read as one in this machine's.
+        let code = known.find(|code| code.name == failure.code && !status.is_server_error());
+        let (code, message) =
+            (code.unwrap_or(codes::REMOTE_UNREACHABLE), format!("{}: {}", self.address.hub, failure.message));
+        Err(Error { code, message, hint: Some(failure.hint), data: data.map(Box::new) })
+    }
+
+    fn answer<T: DeserializeOwned>(&self, mut response: Response<Body>) -> Result<Answer<T>> {
+        match serde_json::from_slice(&self.bytes(&mut response)?) {
+            Ok(Envelope { outcome, data: Some(data), .. }) => Ok(Answer { data, outcome }),
+            _ => Err(self.unreachable("what is there does not answer as a hub does")),
+        }
+    }
+
+    fn exchange<T: DeserializeOwned>(&self, path: &str, fields: &Value) -> Result<Answer<T>> {
+        let reads = ["/whoami", "/list", "/show"].iter().any(|ending| path.ends_with(ending));
+        self.answer(match reads {
+            true => self.get(path, fields, ANSWER_PATIENCE)?,
+            false => self.post(path, "application/json", &serde_json::to_vec(fields)?)?,
+        })
+    }
+
+    /// One of the chores that manage accounts, tokens, projects and roles.
+    pub fn manage(&self, chore: &str, fields: Value) -> Result<Value> {
+        Ok(self.exchange(&format!("hub/{chore}"), &fields)?.data)
+    }
+
+    pub fn call<T: DeserializeOwned>(&self, name: &str, fields: &Value) -> Result<Answer<T>> {
+        self.exchange(&self.in_project(name)?, fields)
+    }
+
+    pub fn backup(&self) -> Result<impl Read + use<>> {
+        Ok(self.get(&self.in_project("backup")?, &Value::Null, ANSWER_PATIENCE)?.into_body().into_reader())
+    }
+
+    pub(super) fn events(&self, after: Option<Cursor>) -> Result<impl Read + use<>> {
+        let query = serde_json::json!({ "after": after });
+        Ok(self.get(&self.in_project("events")?, &query, SILENCE_MAX)?.into_body().into_reader())
+    }
+
+    pub(crate) fn fetch(&self, after: Cursor, bytes_max: u64) -> Result<Fetched> {
+        let query = serde_json::json!({ "after": after, "bytes": bytes_max });
+        let mut response = self.get(&self.in_project("ops")?, &query, ANSWER_PATIENCE)?;
+        let header = |name| response.headers().get(name)?.to_str().ok();
+        let places = || {
+            Some((
+                header(wire::CURSOR_HEADER)?.parse::<Cursor>().ok()?,
+                header(wire::HEAD_HEADER)?.parse().ok()?,
+            ))
+        };
+        let places = places().filter(|(cursor, head)| cursor.seq > after.seq || cursor.seq == *head);
+        let (cursor, head) =
+            places.ok_or_else(|| self.unreachable("what is there does not answer as a hub does"))?;
+        Ok(Fetched { bundle: wire::unpack(&self.bytes(&mut response)?)?, cursor, head })
+    }
+
+    pub(crate) fn push(&self, bundle: &[u8], is_exclusive: bool) -> Result<Pushed> {
+        let path = self.in_project(&format!("ops?exclusive={is_exclusive}"))?;
+        Ok(self.answer(self.post(&path, wire::OPS_MEDIA_TYPE, &wire::pack(bundle)?)?)?.data)
+    }
+}

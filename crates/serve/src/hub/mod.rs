@@ -1,0 +1,119 @@
+//! The hub: one shared server for a team and its agents.
+//!
+//! The database holds each project's ordered log, the accounts, leases and retained requests. A node holds
+//! nothing that it cannot build again: it keeps a projection of each project, as a ledger, and answers with
+//! the same actions as the command line.
+
+mod access;
+mod batch;
+mod database;
+mod desk;
+mod feed;
+mod leases;
+mod log;
+pub mod manage;
+mod mcp;
+mod node;
+mod observe;
+pub mod openapi;
+mod pages;
+mod projection;
+mod retained;
+mod router;
+mod routes;
+mod transfer;
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use access::{Caller, Callers, TokenHash};
+pub use database::Database;
+use database::Db;
+use leftoff_ledger::{Id, Result};
+use leftoff_work::role::Role;
+pub use node::{Options, serve};
+use tokio::sync::watch;
+
+use crate::codes;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Requests a second, for each token on each node.
+    pub rate: NonZeroU32,
+    /// Open streams, for each token on each node.
+    pub streams: usize,
+    /// How long a claim outlasts its holder's last activity.
+    pub lease: Duration,
+}
+
+impl Limits {
+    const BODY_BYTES_MAX: usize = 4 << 20;
+    const NODE_STREAMS_MAX: usize = 10_000;
+}
+
+/// One node.
+struct Hub {
+    database: Database,
+    /// The folder of its projections.
+    cache: PathBuf,
+    /// The values of `Host` that it answers browsers at.
+    hosts: Vec<String>,
+    limits: Limits,
+    rates: governor::DefaultKeyedRateLimiter<Id>,
+    callers: Callers,
+    desks: desk::Desks,
+    feeds: feed::Feeds,
+    metrics: observe::Metrics,
+    /// The database's, as last seen.
+    epoch: watch::Sender<String>,
+    stopping: watch::Sender<bool>,
+}
+
+/// What these locks guard is sound after any panic, so one request's fault does not end the node.
+fn held<T>(lock: &Mutex<T>) -> MutexGuard<'_, T> {
+    lock.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+async fn blocking<R: Send + 'static>(work: impl FnOnce() -> Result<R> + Send + 'static) -> Result<R> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.unwrap_or_else(|_| Err(leftoff_ledger::codes::INTERNAL.error("the hub panicked")))
+}
+
+impl Hub {
+    /// For what needs the database and no project's ledger.
+    async fn ask<R: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self, &mut dyn Db) -> Result<R> + Send + 'static,
+    ) -> Result<R> {
+        let hub = self.clone();
+        blocking(move || hub.database.with(|db| work(&hub, db))).await
+    }
+
+    /// Turns away a bad token, a caller without the role, and one over the rate, before any body is read.
+    async fn admit(self: &Arc<Self>, token: &str, wanted: Option<(&str, Role)>) -> Result<Arc<Caller>> {
+        let hash = TokenHash::of(token);
+        let may =
+            |caller: &Arc<Caller>| wanted.map_or(Ok(()), |(project, role)| caller.require(project, role));
+        let known = self.callers.remembered(hash);
+        if let Some(token) = known.as_ref().and_then(|caller| caller.token.as_ref())
+            && self.rates.check_key(&token.id).is_err()
+        {
+            return Err(
+                codes::RATE_LIMITED.error(format!("a token can make {} requests a second", self.limits.rate))
+            );
+        }
+        match known {
+            Some(caller) if may(&caller).is_ok() => Ok(caller),
+            _ => {
+                let caller = self.ask(move |hub, db| hub.callers.load(db, hash)).await?;
+                may(&caller).map(|()| caller)
+            }
+        }
+    }
+
+    async fn present_member(self: &Arc<Self>, caller: Arc<Caller>, project: &str) -> Result<Arc<Caller>> {
+        self.visit(project, desk::Need::new(caller.clone(), Role::Reader), |_| Ok(())).await.map(|()| caller)
+    }
+}

@@ -1,0 +1,220 @@
+//! Ops in and out: what `sync` sends and fetches, and a project's backup.
+
+use std::io::{BufWriter, Write};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use futures_util::Stream;
+use leftoff_host::hub::wire::{self, Cursor, Pushed, Refused};
+use leftoff_ledger::{Batch, Intake, Op, Parcel, Result, Scope, bundle};
+use leftoff_work::Named;
+use leftoff_work::role::{self, Role};
+use tokio::sync::mpsc;
+
+use super::Hub;
+use super::access::Caller;
+use super::batch::Turn;
+use super::database::Db;
+use super::desk::Need;
+use super::log::{Entry, Head};
+
+pub(super) const PULL_BYTES_MAX: u64 = 8 << 20;
+/// A machine's clock also counts its local ops. One that leapt further would use up the clocks of everyone else.
+const CLOCK_LEAP_MAX: u64 = 1 << 32;
+const BACKUP_PIECE_BYTES: usize = 256 << 10;
+
+pub(super) struct Pulled {
+    pub packed: Vec<u8>,
+    pub cursor: Cursor,
+    pub head: i64,
+}
+
+/// Judges the ops that one caller sends.
+struct Gate<'a> {
+    db: &'a mut dyn Db,
+    head: &'a Head,
+    /// Of earlier jobs in the batch.
+    entries: &'a [Entry],
+    account: &'a str,
+    role: Role,
+}
+
+impl Gate<'_> {
+    fn sender(&mut self, seq: i64) -> Result<Option<String>> {
+        match self.entries.iter().find(|entry| entry.seq == seq) {
+            Some(entry) => Ok(Some(entry.sender.clone())),
+            None => Ok(self.head.senders(self.db, seq..=seq)?.pop().map(|(_, sender)| sender)),
+        }
+    }
+
+    /// Why `op` may not come in. One that is here already was judged then.
+    fn objection(&mut self, batch: &Batch<'_>, intake: &Intake, op: &Op) -> Result<Option<String>> {
+        let twins = batch.view().logged_with_key(op.header.key)?;
+        if twins.iter().any(|twin| twin.op.identity() == op.identity()) {
+            return Ok(None);
+        }
+        // A twin can stand in for the op with its key, so only that op's sender may bring one.
+        for twin in twins {
+            if let Some(sender) = self.sender(twin.seq)?.filter(|sender| sender != self.account) {
+                return Ok(Some(format!("{sender} has sent another op with its id")));
+            }
+        }
+        let needed = Role::needed_for(op);
+        let other =
+            role::vouchers(op).find(|person| person != self.account).filter(|_| self.role < Role::Owner);
+        Ok(match other {
+            _ if op.header.scope == Scope::Local || op.is_tombstone() => {
+                Some("a hub takes only shared ops".to_owned())
+            }
+            _ if needed > self.role => {
+                Some(format!("it needs the role {}, which this token lacks", needed.name()))
+            }
+            Some(person) => {
+                Some(format!("it vouches in the name of {person}, and was sent by {}", self.account))
+            }
+            _ if op.header.clock.saturating_sub(batch.clock()) > CLOCK_LEAP_MAX => {
+                Some("its clock is impossible".to_owned())
+            }
+            _ => intake.validate(batch.view(), op).err().map(|error| error.message),
+        })
+    }
+}
+
+impl Turn<'_> {
+    fn take(&mut self, parcels: Vec<Parcel>, is_exclusive: bool) -> Result<Pushed> {
+        self.is_sync = true;
+        let (head, mark) = (self.head, self.pending.mark);
+        let cursor = |seq| if seq == head.cursor.seq { head.cursor } else { Cursor { seq, mark } };
+        let (before, role) = (cursor(self.end()), self.caller.role(self.name).unwrap_or(Role::Reader));
+        let mut gate =
+            Gate { db: self.db, head, entries: &self.pending.entries, account: &self.caller.account, role };
+        self.workspace.hosted_ledger().write(|batch| {
+            let (mut intake, mut refused) = (Intake::new(batch.view())?, Vec::new());
+            for parcel in parcels {
+                let op = &parcel.op;
+                match gate.objection(batch, &intake, op)? {
+                    Some(reason) if is_exclusive => {
+                        return Err(crate::codes::FORBIDDEN.error(format!("the hub refused it: {reason}")));
+                    }
+                    Some(reason) => {
+                        refused.push(Refused {
+                            id: op.header.key,
+                            identity: op.identity(),
+                            verb: op.header.verb.clone(),
+                            reason,
+                        });
+                        intake.pass_over(batch.view(), parcel)?;
+                    }
+                    None => {
+                        let decided = is_exclusive.then(|| op.clone());
+                        let is_new = intake.take(batch, parcel)?;
+                        if decided.filter(|_| is_new).map(|op| batch.view().is_contested(&op)).transpose()?
+                            == Some(true)
+                        {
+                            return Err(leftoff_host::codes::OVERTAKEN.error("someone else was first"));
+                        }
+                    }
+                }
+            }
+            intake.finish(batch.view())?;
+            Ok(Pushed { before, after: cursor(batch.view().op_count()?), refused })
+        })
+    }
+
+    fn give(&mut self, after: Cursor, bytes_max: u64) -> Result<(Vec<u8>, Cursor)> {
+        if !self.head.holds(self.db, after)? {
+            return Err(leftoff_host::codes::CURSOR_LOST.error("the hub's log does not hold that cursor"));
+        }
+        let (mut bundle, mut through) = (Vec::new(), self.head.cursor.seq);
+        self.workspace.hosted_ledger().read(|view| {
+            let mut writer = bundle::Writer::new(view, &mut bundle)?;
+            let _ = view.each_op_in(after.seq + 1..=through, false, |logged| {
+                let seq = logged.seq;
+                writer.add(logged)?;
+                if writer.bytes() < bytes_max {
+                    return Ok(ControlFlow::Continue(()));
+                }
+                through = seq;
+                Ok(ControlFlow::Break(()))
+            })?;
+            writer.finish()
+        })?;
+        Ok((bundle, self.head.cursor_at(self.db, through)?.unwrap_or(after)))
+    }
+}
+
+/// Sends what is written to it on as a response's body, and waits while the reader does.
+struct Pipe(mpsc::Sender<Result<Bytes>>);
+
+impl Write for Pipe {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0
+            .blocking_send(Ok(Bytes::copy_from_slice(bytes)))
+            .map_err(|_| std::io::ErrorKind::BrokenPipe)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Hub {
+    /// An exclusive push is taken whole, and only if nobody else's write stands against it. That is how the
+    /// hub decides a claim or an effect's key.
+    pub(super) async fn push(
+        self: &Arc<Self>,
+        caller: Arc<Caller>,
+        project: &str,
+        packed: Bytes,
+        is_exclusive: bool,
+    ) -> Result<Pushed> {
+        let parcels = super::blocking(move || {
+            let (bundles, mut parcels) = (wire::unpack(&packed)?, Vec::new());
+            let mut rest = &bundles[..];
+            while !rest.is_empty() {
+                bundle::Reader::new(&mut rest)
+                    .try_for_each(|parcel| parcel.map(|parcel| parcels.push(parcel)))?;
+            }
+            Ok(parcels)
+        });
+        let parcels = parcels.await?;
+        self.visit(project, Need::new(caller, Role::Writer), move |turn| turn.take(parcels, is_exclusive))
+            .await
+    }
+
+    pub(super) async fn pull(
+        self: &Arc<Self>,
+        caller: Arc<Caller>,
+        project: &str,
+        after: Cursor,
+        bytes_max: u64,
+    ) -> Result<Pulled> {
+        let give = move |turn: &mut Turn<'_>| Ok((turn.give(after, bytes_max)?, turn.head.cursor.seq));
+        let ((bundle, cursor), head) = self.visit(project, Need::new(caller, Role::Reader), give).await?;
+        Ok(Pulled { packed: super::blocking(move || wire::pack(&bundle)).await?, cursor, head })
+    }
+
+    /// The project at one moment, in the form that `leftoff store verify` and `store restore` take. No writer waits.
+    pub(super) async fn backup(
+        self: &Arc<Self>,
+        caller: Arc<Caller>,
+        name: &str,
+    ) -> Result<impl Stream<Item = Result<Bytes>> + use<>> {
+        let place = self.feeds.take_place(&caller, &self.limits)?;
+        let need = Need { writes: false, ..Need::new(caller, Role::Owner) };
+        let (project, dir) =
+            self.visit(name, need, |turn| Ok((turn.workspace.project.clone(), turn.dir.to_owned()))).await?;
+        let (sender, mut receiver) = mpsc::channel(4);
+        tokio::task::spawn_blocking(move || {
+            let (_place, output) =
+                (place, BufWriter::with_capacity(BACKUP_PIECE_BYTES, Pipe(sender.clone())));
+            // An error cuts the response short, and the file then fails its digest.
+            if let Err(error) = leftoff_host::repair::backup_of_hosted(&dir, &project, output) {
+                let _ = sender.blocking_send(Err(error));
+            }
+        });
+        Ok(futures_util::stream::poll_fn(move |context| receiver.poll_recv(context)))
+    }
+}

@@ -1,0 +1,191 @@
+//! Running a hub and managing it. Each chore runs on the database, or with `--hub` through the API.
+
+mod requests;
+mod serve;
+mod target;
+mod token;
+
+use std::path::PathBuf;
+
+use leftoff_ledger::{Page, Result};
+use leftoff_serve::hub::manage::{Account, Member, Pause, ProjectSummary};
+use leftoff_work::role::Role;
+use leftoff_work::{Named, text};
+use serde_json::{Value, json};
+use target::{Place, Target};
+
+use super::store::confirm_erasing;
+use crate::cli::named;
+use crate::context::Context;
+use crate::output::DIM;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Serve the API, MCP and the web app
+    Serve(serve::Arguments),
+    /// Create, list and revoke tokens
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Give an account a role in a project
+    Grant {
+        user: String,
+        #[arg(value_parser = named::<Role>(), ignore_case = true)]
+        role: Role,
+    },
+    /// Take an account's role in a project away
+    Revoke { user: String },
+    /// List who has which role in a project
+    Members,
+    /// List and delete accounts
+    #[command(subcommand)]
+    Account(AccountCommand),
+    /// List, create and delete the hub's projects
+    #[command(subcommand)]
+    Project(ProjectCommand),
+    /// Retain hosted writes rather than accept them; sync goes on. With -p, in one project
+    Pause,
+    /// Accept hosted writes again
+    Resume,
+    /// List, download, retry, cover and discard your retained requests
+    #[command(subcommand)]
+    Request(requests::Command),
+    /// Copy a SQLite hub's database, or with --hub, download one project
+    Backup { file: PathBuf },
+}
+
+#[derive(clap::Subcommand)]
+enum AccountCommand {
+    /// List the accounts
+    List,
+    /// Erase an account with its tokens, roles and retained requests. Its ops stay
+    Delete { user: String },
+}
+
+#[derive(clap::Subcommand)]
+enum ProjectCommand {
+    /// List the projects
+    List,
+    /// Create an empty project. `publish` does this too
+    Create { name: String },
+    /// Erase a project and all its history on the hub. Each machine keeps its own copy
+    Delete { name: String },
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
+    let Arguments { command, place } = arguments;
+    let (output, only_api) = (context.output, matches!(command, Command::Request(_)));
+    if let Command::Serve(arguments) = command {
+        return serve::run(arguments, &place, context);
+    }
+    let target = Target::find(&place, only_api, context)?;
+    match command {
+        Command::Serve(_) => unreachable!("it ran above"),
+        Command::Token(command) => token::run(command, &target, context),
+        Command::Request(command) => requests::run(command, &target, context),
+        Command::Grant { user, role } => set_role(&target, &user, Some(role), context),
+        Command::Revoke { user } => set_role(&target, &user, None, context),
+        Command::Members => {
+            let page: Page<Member> = target.manage("member/list", json!({ "project": target.project()? }))?;
+            output.list(
+                &page,
+                "Only admins can use it. Add someone: leftoff hub grant USER ROLE",
+                |table, member| {
+                    table.text(&member.user).text(member.role.map_or("", Role::name));
+                },
+            )
+        }
+        Command::Account(AccountCommand::List) => {
+            let page: Page<Account> = target.manage("account/list", json!({}))?;
+            output.list(
+                &page,
+                "No accounts yet: leftoff hub token create --user NAME --admin",
+                |table, account| {
+                    table.text(&account.user).styled(if account.admin { "admin" } else { "" }, DIM);
+                },
+            )
+        }
+        Command::Account(AccountCommand::Delete { user }) => {
+            let what = format!(
+                "the account {}, with its tokens, roles and retained requests",
+                text::line(&user, 80)
+            );
+            erase(&target, ("account/delete", "delete an account"), json!({ "user": user }), &what, context)
+        }
+        Command::Project(ProjectCommand::List) => {
+            let page: Page<ProjectSummary> = target.manage("project/list", json!({}))?;
+            output.list(
+                &page,
+                "No projects yet. In a checkout, run: leftoff publish URL",
+                |table, project| {
+                    table
+                        .text(&project.name)
+                        .text(text::count(project.ops as usize, "op"))
+                        .styled(project.role.name(), DIM);
+                    table.text(if project.paused { "paused" } else { "" });
+                },
+            )
+        }
+        Command::Project(ProjectCommand::Create { name }) => {
+            let project: ProjectSummary = target.manage("project/create", json!({ "project": name }))?;
+            output.data(&project, |project| {
+                format!("The hub has the project {}.", text::line(&project.name, 80))
+            })
+        }
+        Command::Project(ProjectCommand::Delete { name }) => {
+            let what = format!("the project {} on the hub, with all its history", text::line(&name, 80));
+            erase(&target, ("project/delete", "delete a project"), json!({ "project": name }), &what, context)
+        }
+        Command::Pause | Command::Resume => {
+            let paused = matches!(command, Command::Pause);
+            let pause: Pause =
+                target.manage("pause", json!({ "project": target.project().ok(), "paused": paused }))?;
+            let scope =
+                pause.project.as_deref().map_or("every project".to_owned(), |name| text::line(name, 80));
+            output.data(&pause, |pause| match (paused, pause.paused) {
+                (true, _) => format!("Hosted writes to {scope} are now retained. Sync goes on."),
+                (false, true) => {
+                    format!("Hosted writes to {scope} are still retained: an admin has paused the whole hub.")
+                }
+                (false, false) => {
+                    format!("The pause of {scope} is over. Authors can now retry their retained requests.")
+                }
+            })
+        }
+        Command::Backup { file } => {
+            let file = context.target().dir()?.join(file);
+            target.back_up(&file)?;
+            output.data(&json!({ "file": file }), |_| {
+                format!("Wrote {}", text::line(&file.to_string_lossy(), 4096))
+            })
+        }
+    }
+}
+
+fn set_role(target: &Target, user: &str, role: Option<Role>, context: &Context) -> Result<()> {
+    let project = target.project()?;
+    let member: Member =
+        target.manage("member/set", json!({ "project": project, "user": user, "role": role }))?;
+    let standing = role.map_or("no role".to_owned(), |role| format!("the role {}", role.name()));
+    context
+        .output
+        .data(&member, |member| text::line(&format!("{} now has {standing} in {project}.", member.user), 300))
+}
+
+fn erase(
+    target: &Target,
+    (chore, act): (&str, &str),
+    fields: Value,
+    what: &str,
+    context: &Context,
+) -> Result<()> {
+    confirm_erasing(context, act, &fields, &format!("This would erase {what}."))?;
+    context.output.data(&target.manage::<Value>(chore, fields)?, |_| format!("Erased {what}."))
+}

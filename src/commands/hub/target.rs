@@ -1,0 +1,114 @@
+//! Which hub a command is about.
+
+use std::path::{Path, PathBuf};
+
+use leftoff_host::Environment;
+use leftoff_host::hub::{Address, Client};
+use leftoff_ledger::{IoContext, Progress, Result};
+use leftoff_serve::hub::Database;
+use leftoff_work::codes::BAD_INPUT;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::context::Context;
+
+#[derive(clap::Args)]
+pub struct Place {
+    /// A postgres:// URL or a SQLite file [default: $LEFTOFF_DATABASE, else a file in LEFTOFF_HOME]
+    #[arg(long, global = true, value_name = "URL")]
+    database: Option<String>,
+    /// Go through this hub's API, with your token [default: this project's hub, if no hub is kept here]
+    #[arg(long, global = true, value_name = "URL", conflicts_with = "database")]
+    hub: Option<String>,
+}
+
+pub fn folder(environment: &Environment) -> PathBuf {
+    environment.home.join("hub")
+}
+
+impl Place {
+    fn given_database(&self) -> Option<String> {
+        self.database
+            .clone()
+            .or_else(|| std::env::var("LEFTOFF_DATABASE").ok())
+            .filter(|url| !url.trim().is_empty())
+    }
+
+    pub fn open(&self, environment: &Environment) -> Result<Database> {
+        let default = || format!("sqlite://{}", folder(environment).join("hub.db").display());
+        Database::open(&self.given_database().unwrap_or_else(default))
+    }
+}
+
+pub enum Target {
+    Database(Database, Option<String>),
+    Api(Client),
+}
+
+impl Target {
+    pub fn find(place: &Place, only_api: bool, context: &mut Context) -> Result<Self> {
+        // Here -p names a project on the hub, which this machine need not have.
+        let (environment, project) = (Environment::read()?, context.global.project.take());
+        let is_kept_here = place.given_database().is_some() || folder(&environment).join("hub.db").exists();
+        let of_checkout = context.reader().ok().map(|workspace| workspace.hub()).transpose()?.flatten();
+        let address = match (&place.hub, of_checkout) {
+            (Some(url), _) => Address::parse(url)?,
+            (None, Some(address)) if only_api || !is_kept_here => address,
+            (None, _) if only_api => {
+                return Err(BAD_INPUT
+                    .error("this project has no hub")
+                    .hint("Name one: --hub https://HOST/PROJECT"));
+            }
+            (None, _) => return Ok(Self::Database(place.open(&environment)?, project)),
+        };
+        let address = Address { project: project.or(address.project), ..address };
+        Client::new(&environment.home, address, None).map(Self::Api)
+    }
+
+    pub fn project(&self) -> Result<&str> {
+        let project = match self {
+            Self::Database(_, project) => project,
+            Self::Api(client) => &client.address.project,
+        };
+        project
+            .as_deref()
+            .ok_or_else(|| BAD_INPUT.error("this is about one project").hint("Name it with -p PROJECT."))
+    }
+
+    pub fn manage<T: DeserializeOwned>(&self, chore: &str, fields: Value) -> Result<T> {
+        Ok(serde_json::from_value(match self {
+            Self::Database(database, _) => database.manage(chore, serde_json::from_value(fields)?)?,
+            Self::Api(client) => client.manage(chore, fields)?,
+        })?)
+    }
+
+    /// The file appears whole and checked, or not at all.
+    pub fn back_up(&self, file: &Path) -> Result<()> {
+        if file.symlink_metadata().is_ok() {
+            return Err(leftoff_host::codes::IN_THE_WAY
+                .error(format!("{} exists", file.display()))
+                .hint("A backup never replaces a file. Give a new name."));
+        }
+        let dir = file.parent().unwrap_or(file);
+        let mut staged =
+            tempfile::Builder::new().prefix(".leftoff-backup").tempfile_in(dir).on_file("write in", dir)?;
+        match self {
+            Self::Database(database, None) => database.copy_to(staged.path())?,
+            Self::Database(_, Some(_)) => {
+                return Err(BAD_INPUT
+                    .error("one project is downloaded from a running hub")
+                    .hint("Add --hub URL, or leave out -p."));
+            }
+            Self::Api(client) => {
+                std::io::copy(&mut client.backup()?, &mut staged).on_file("download", file)?;
+                leftoff_host::repair::verify(staged.path(), &Progress::default())?;
+            }
+        }
+        staged
+            .as_file()
+            .sync_all()
+            .and_then(|()| Ok(staged.persist_noclobber(file)?))
+            .on_file("write", file)?;
+        leftoff_ledger::sync_dir(dir)
+    }
+}
