@@ -11,11 +11,8 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 fn pages() -> Vec<(PathBuf, String)> {
     let dirs = [PathBuf::from(ROOT), Path::new(ROOT).join("docs")];
     let files = dirs.into_iter().flat_map(|dir| dir.read_dir().unwrap()).map(|entry| entry.unwrap().path());
-    let is_written = |path: &PathBuf| {
-        path.extension().is_some_and(|it| it == "md")
-            && !path.ends_with("commands.md")
-            && !path.ends_with("errors.md")
-    };
+    let is_written =
+        |path: &PathBuf| path.extension().is_some_and(|it| it == "md") && !path.ends_with("commands.md");
     files.filter(is_written).map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
 
