@@ -3,6 +3,7 @@
 mod crews;
 mod effects;
 mod graph;
+mod hub;
 mod ledger;
 mod mcp;
 mod repair;
@@ -29,6 +30,7 @@ pub enum Suite {
     Sync,
     Crews,
     Web,
+    Hub,
 }
 
 impl Suite {
@@ -45,6 +47,7 @@ impl Suite {
             Self::Sync => ("Sync", sync::run),
             Self::Crews => ("Crews", crews::run),
             Self::Web => ("The web app", web::run),
+            Self::Hub => ("The hub", hub::run),
         };
         println!("\n## {title}");
         run(bench)
