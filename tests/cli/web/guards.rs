@@ -1,10 +1,10 @@
-//! What the local server lets in, and what it gives away.
+//! The local server over plain HTTP: what it lets in, and what it gives.
 
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Request};
 
 use super::{Served, awaiting_approval};
-use crate::support::{Place, assert_has, assert_lacks};
+use crate::support::{Agent, Place, assert_has, assert_lacks};
 
 struct Reply {
     status: u16,
@@ -263,4 +263,25 @@ fn a_lane_is_seen_from_its_own_worktree() {
     let tab = Tab::open(&place);
     assert_has(&tab.get("/lane?lane=side").body, "A only-here.txt");
     assert_lacks(&tab.get("/lane").body, "only-here.txt");
+}
+
+#[test]
+fn the_timeline_gives_each_checkpoint_and_session_once_across_its_pages() {
+    let place = Place::repo();
+    let mut reader = Agent::start(&place, "reader");
+    reader.prompt("entry reader.").stop("Read it.");
+    reader.kill();
+    place.sh("for n in $(seq 23); do leftoff closeout --retroactive --degraded --blocker x --summary \"entry $n.\"; done");
+    let tab = Tab::open(&place);
+    let timeline = |query: &str| {
+        tab.get(&format!("/lane{query}")).body.split("id=\"timeline\"").nth(1).unwrap().to_owned()
+    };
+    let first = timeline("");
+    let earlier = first.split("class=\"more\" href=\"").nth(1).unwrap().split('"').next().unwrap();
+    let both = format!("{first}{}", timeline(earlier));
+    let entries: Vec<&str> =
+        both.split("entry ").skip(1).map(|rest| rest.split('.').next().unwrap()).collect();
+    let wanted: Vec<String> =
+        (1..=23).rev().map(|number| number.to_string()).chain(["reader".to_owned()]).collect();
+    assert_eq!(entries, wanted);
 }

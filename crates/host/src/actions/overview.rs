@@ -16,10 +16,10 @@ use super::{Against, FileDiff};
 use crate::site::Site;
 use crate::{Workspace, codes};
 
-pub const COUNTED_MAX: usize = 100;
+const COUNTED_MAX: usize = 100;
 const LIVE_FLOWS_MAX: usize = 10;
 
-/// What waits for a person, counted no further than [`COUNTED_MAX`].
+/// What waits for a person, counted no further than 100.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub conflicts: usize,
@@ -107,22 +107,19 @@ impl Workspace {
 
     pub fn tally(&mut self) -> Result<Tally> {
         self.read(|workspace, view| {
-            let (mut cycles, unknown) =
-                (Vec::new(), effect::unknown(view, &workspace.machine(), COUNTED_MAX)?);
-            workspace.add_cycles(view, "", &mut cycles)?;
+            let unknown = effect::unknown(view, &workspace.machine(), COUNTED_MAX)?;
             Ok(Tally {
-                conflicts: view.conflicts(COUNTED_MAX)?.len() + cycles.len(),
+                conflicts: view.conflicts(COUNTED_MAX)?.len() + workspace.merged_cycles(view)?.len(),
                 unknown_effects: unknown.iter().filter(|(_, effect)| !effect.running).count(),
             })
         })
     }
 
-    /// As [`Self::disputes`], but it reads no link unless some conflict or cycle is known.
+    /// As [`Self::disputes`], but only the first few, and only the cycles that a sync has come across.
     pub fn known_disputes(&mut self) -> Result<Vec<Dispute>> {
-        if self.tally()?.conflicts == 0 {
-            return Ok(Vec::new());
-        }
-        self.read(|_, view| reconcile::disputes(view))
+        self.read(|workspace, view| {
+            reconcile::disputes_among(view, COUNTED_MAX, workspace.merged_cycles(view)?)
+        })
     }
 
     pub fn timeline(&mut self, paging: &Paging) -> Result<Page<Entry>> {

@@ -14,6 +14,7 @@ mod writes;
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(crate) use address::entrance;
 use address::{Asked, Links};
@@ -33,7 +34,8 @@ use crate::api::Refusal;
 use crate::backend::{Backend, Viewer, Visit};
 use crate::codes;
 
-const BODY_BYTES_MAX: usize = 16 * 1024 * 1024;
+const BODY_BYTES_MAX: usize = 4 << 20;
+const BODY_PATIENCE: Duration = Duration::from_secs(60);
 /// The page of all projects follows this many by their events, and the rest by the clock.
 const FOLLOWED_MAX: usize = 8;
 
@@ -84,9 +86,11 @@ async fn handle(State(app): State<Arc<App>>, request: Request) -> Response {
 }
 
 async fn read_body(body: Body, bytes_max: usize) -> Result<Bytes> {
-    let read = axum::body::to_bytes(body, bytes_max).await;
-    read.map_err(|_| {
-        TOO_LARGE.error(format!("the request was cut short, or has more than {bytes_max} bytes"))
+    let read = tokio::time::timeout(BODY_PATIENCE, axum::body::to_bytes(body, bytes_max)).await;
+    read.ok().and_then(Result::ok).ok_or_else(|| {
+        TOO_LARGE
+            .error(format!("the request must arrive whole, and have at most {} KiB", bytes_max >> 10))
+            .hint("Shorten it.")
     })
 }
 

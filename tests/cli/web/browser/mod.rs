@@ -104,6 +104,27 @@ fn forms_settle_resolve_and_approve_and_pages_follow_changes() {
 }
 
 #[test]
+fn a_hub_signs_people_in_keeps_drafts_apart_and_shows_what_it_retained() {
+    let place = Place::repo();
+    let token = |user: &str| {
+        place.json(&format!("hub token create --user {user}"))["token"].as_str().unwrap().to_owned()
+    };
+    let (owner, writer) = (token("owner --admin"), token("writer"));
+    let hub = Served::start(&place, "hub serve --listen 127.0.0.1:0");
+    let (place, url) = (place.with_env("LEFTOFF_TOKEN", &owner), format!("{}/app", hub.url));
+    place.sh("git checkout -qb refunds");
+    awaiting_approval(&place);
+    let mut agent = Agent::start(&place, "one");
+    agent.prompt("A private prompt").edit("a.txt", "edited");
+    agent.place.ok("closeout --outcome partial --summary Begun --next Backoff");
+    agent.kill();
+    place.fails(7, "flow run");
+    place.ok(&format!("publish {url}"));
+    place.ok("hub grant writer writer -p app");
+    browse(&place, "hub.mjs", &[&url, &owner, &writer, MARKUP]);
+}
+
+#[test]
 fn empty_pages_say_what_fills_them_and_the_graph_can_be_explored() {
     let place = Place::repo();
     place.ok("init");

@@ -3,6 +3,7 @@
 import { describe, download, find, newRequestId, post, say } from "./page.js";
 
 /**
+ * @typedef {import("./page.js").Answer} Answer
  * @typedef {Record<string, string | string[] | boolean>} Fields
  * @typedef {object} Draft
  * @property {string} request_id
@@ -112,8 +113,8 @@ export function handleCloseout(form) {
     return { action: "closeout", account, lane, request_id, replaces_request_id: earlier.at(-1), fields };
   };
 
-  /** @param {NonNullable<import("./page.js").Answer["error"]>} error */
-  const refuse = (error) => {
+  /** @type {(error: NonNullable<Answer["error"]>, answer: Answer) => void} */
+  const refuse = (error, answer) => {
     const advice = {
       missing_answers: "Fill that in, or mark the closeout as degraded.",
       already_accepted:
@@ -121,7 +122,7 @@ export function handleCloseout(form) {
       request_barred: "Edit the draft to make it a new request, or discard it.",
     };
     const hint = Object.entries(advice).find(([code]) => code === error.code)?.[1] ?? error.hint;
-    report(describe({ ...error, hint }), error.code === "already_accepted");
+    report(describe({ ...error, hint }, answer), error.code === "already_accepted");
   };
   const send = async () => {
     if (isSending) return;
@@ -140,7 +141,7 @@ export function handleCloseout(form) {
       // A first try that is invalid was stored nowhere, so nothing needs to replace it.
       if (answer.outcome === "invalid" && !wasOut && draft === sending)
         draft = { ...draft, sent: false, request_id: newRequestId() };
-      refuse(answer.error);
+      refuse(answer.error, answer);
     } else {
       // What was typed meanwhile is not what was accepted, so it stays.
       if (draft.request_id === sending.request_id) clear();
@@ -170,7 +171,7 @@ export function handleCloseout(form) {
     send();
   });
   element("as-well").addEventListener("click", () => {
-    draft = { ...blank(), fields: draft.fields };
+    draft = { ...blank(), fields: draft.fields, earlier: [draft.request_id] };
     send();
   });
   element("download").addEventListener("click", () => {

@@ -24,7 +24,7 @@ async function send(form, button) {
   form.ariaBusy = null;
   if (!answer)
     return tell(form, "No answer came, so this may have been recorded. It is safe to send it again.");
-  if (answer.error) return tell(form, describe(answer.error));
+  if (answer.error) return tell(form, describe(answer.error, answer));
   unanswered.delete(form);
   form.reset();
   delete form.dataset.edited;

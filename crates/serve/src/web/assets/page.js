@@ -3,7 +3,7 @@
 /**
  * @typedef {object} Answer
  * @property {string} outcome
- * @property {{ id?: string }} [data]
+ * @property {{ id?: string, retained?: string }} [data]
  * @property {{ code: string, message: string, hint: string }} [error]
  */
 
@@ -59,9 +59,13 @@ export async function post(path, body) {
   }
 }
 
-/** @param {{ message: string, hint: string }} error */
-export function describe({ message, hint }) {
-  return `${message.charAt(0).toUpperCase()}${message.slice(1)}.\n${hint}`;
+/**
+ * @param {{ message: string, hint: string }} error
+ * @param {Answer} answer
+ */
+export function describe({ message, hint }, { data }) {
+  const kept = data?.retained ? "\nThe hub keeps it among the retained requests on the lane's page." : "";
+  return `${message.charAt(0).toUpperCase()}${message.slice(1)}.\n${hint}${kept}`;
 }
 
 /** @param {{ request_id: string }} request */

@@ -13,10 +13,10 @@ mod tasks;
 
 use askama::{DynTemplate, Template};
 use axum::http::StatusCode;
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use leftoff_host::Workspace;
 use leftoff_host::actions::overview::Tally;
-use leftoff_ledger::{Error, Result};
+use leftoff_ledger::{Error, Paging, Result};
 use leftoff_work::role::Role;
 
 use super::address::{Asked, Links};
@@ -115,6 +115,14 @@ impl App {
             _ => return Err(no_page()),
         };
         let visit = visitor.visit(project);
+        // A hub has no current branch, so its tab leads to the lane with the newest checkpoint.
+        if self.backend.is_hub() && segments[1..] == ["lane"] && asked.get("lane").is_none() {
+            let newest =
+                |workspace: &mut Workspace| workspace.lanes(&Paging { limit: Some(1), cursor: None });
+            if let Some(newest) = self.backend.read(visit.clone(), None, newest).await?.items.pop() {
+                return Ok(Redirect::to(&self.links(project).lane(&newest.lane.name)).into_response());
+            }
+        }
         let membership = visitor.viewer.projects.iter().find(|known| known.name == project);
         let role = membership.map_or(Role::Reader, |membership| membership.role);
         let retained = match segments[1..] {
