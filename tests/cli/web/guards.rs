@@ -1,4 +1,4 @@
-//! The local server over plain HTTP: what it lets in, and what it gives.
+//! The pages over plain HTTP: what they let in, and what they give.
 
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Request};
@@ -23,12 +23,15 @@ impl Reply {
 }
 
 fn send(url: &str, headers: &[(&str, &str)], body: Option<&Value>) -> Reply {
+    send_text(url, headers, body.map(Value::to_string))
+}
+
+fn send_text(url: &str, headers: &[(&str, &str)], body: Option<String>) -> Reply {
     let request = Request::builder().uri(url).method(if body.is_some() { "POST" } else { "GET" });
     let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
     let agent =
         ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None).build();
-    let response =
-        agent.new_agent().run(request.body(body.map(Value::to_string).unwrap_or_default()).unwrap());
+    let response = agent.new_agent().run(request.body(body.unwrap_or_default()).unwrap());
     let (parts, mut body) = response.unwrap().into_parts();
     Reply { status: parts.status.as_u16(), headers: parts.headers, body: body.read_to_string().unwrap() }
 }
@@ -284,4 +287,27 @@ fn the_timeline_gives_each_checkpoint_and_session_once_across_its_pages() {
     let wanted: Vec<String> =
         (1..=23).rev().map(|number| number.to_string()).chain(["reader".to_owned()]).collect();
     assert_eq!(entries, wanted);
+}
+
+#[test]
+fn behind_tls_a_hubs_cookie_is_secure_and_signing_in_leads_nowhere_else() {
+    let place = Place::plain();
+    let token = place.json("hub token create --user owner")["token"].as_str().unwrap().to_owned();
+    let hub = Served::start(&place, "hub serve --listen 127.0.0.1:0 --url https://hub.example");
+    let sign_in = |origin: &str, next: &str| {
+        let (url, headers) =
+            (format!("{}/-/sign-in", hub.url), [("host", "hub.example"), ("origin", origin)]);
+        send_text(&url, &headers, Some(format!("token={token}&next={next}")))
+    };
+    let signed_in = sign_in("https://hub.example", "%2Fapp%2Flane%3Flane%3Da");
+    assert_eq!(signed_in.header("location"), "/app/lane?lane=a");
+    assert_has(signed_in.header("set-cookie"), "__Host-leftoff=");
+    assert_has(signed_in.header("set-cookie"), "HttpOnly; SameSite=Lax; Secure; Path=/;");
+    for next in ["//other.example", "/%5Cother.example", "/%09/other.example", "https://other.example"] {
+        assert_eq!(sign_in("https://hub.example", next).header("location"), "/");
+    }
+    for origin in ["http://hub.example", "https://hub.example:8443", "https://other.example"] {
+        assert_eq!(sign_in(origin, "/").status, 403, "{origin}");
+    }
+    assert_eq!(send(&format!("{}/?secret={token}", hub.url), &[], None).status, 401);
 }

@@ -46,6 +46,10 @@ fn copy_of(retained: &Retained) -> String {
 }
 
 impl Lane<'_> {
+    fn has_others(&self) -> bool {
+        self.lanes.iter().any(|known| known.lane.name != self.name)
+    }
+
     /// Those that can cover a retained request.
     fn written(&self) -> Vec<&Record<Checkpoint>> {
         let checkpoints = self.timeline.items.iter().filter_map(|entry| match entry {
