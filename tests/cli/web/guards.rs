@@ -293,7 +293,7 @@ fn the_timeline_gives_each_checkpoint_and_session_once_across_its_pages() {
 fn behind_tls_a_hubs_cookie_is_secure_and_signing_in_leads_nowhere_else() {
     let place = Place::plain();
     let token = place.json("hub token create --user owner")["token"].as_str().unwrap().to_owned();
-    let hub = Served::start(&place, "hub serve --listen 127.0.0.1:0 --url https://hub.example");
+    let hub = Served::start(&place, "hub serve --listen 127.0.0.1:0 --public-url https://hub.example");
     let sign_in = |origin: &str, next: &str| {
         let (url, headers) =
             (format!("{}/-/sign-in", hub.url), [("host", "hub.example"), ("origin", origin)]);

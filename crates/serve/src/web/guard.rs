@@ -100,7 +100,7 @@ pub fn check_source(options: &Options, request: &Parts) -> Result<()> {
     if !options.answers_to(host) {
         return Err(FORBIDDEN
             .error("this server does not answer to that host name")
-            .hint("Use its address. A hub is given its name with --url."));
+            .hint("Use its address. A hub is given its name with --public-url."));
     }
     let is_own = match (&request.method, text(&request.headers, header::ORIGIN.as_str())) {
         (&Method::GET | &Method::HEAD, None) => true,
@@ -112,5 +112,5 @@ pub fn check_source(options: &Options, request: &Parts) -> Result<()> {
     }
     Err(FORBIDDEN
         .error("the request did not come from one of this server's pages")
-        .hint("Open the page itself. Behind a proxy, a hub needs --url."))
+        .hint("Open the page itself. Behind a proxy, a hub needs --public-url."))
 }

@@ -122,7 +122,8 @@ export function handleCloseout(form) {
       request_barred: "Edit the draft to make it a new request, or discard it.",
     };
     const hint = Object.entries(advice).find(([code]) => code === error.code)?.[1] ?? error.hint;
-    report(describe({ ...error, hint }, answer), error.code === "already_accepted");
+    const offersBoth = error.code === "already_accepted";
+    report(describe({ ...error, hint }, offersBoth ? { outcome: answer.outcome } : answer), offersBoth);
   };
   const send = async () => {
     if (isSending) return;

@@ -64,8 +64,8 @@ export async function post(path, body) {
  * @param {Answer} answer
  */
 export function describe({ message, hint }, { data }) {
-  const kept = data?.retained ? "\nThe hub keeps it among the retained requests on the lane's page." : "";
-  return `${message.charAt(0).toUpperCase()}${message.slice(1)}.\n${hint}${kept}`;
+  const kept = "The hub keeps it among the retained requests on the lane's page.";
+  return `${message.charAt(0).toUpperCase()}${message.slice(1)}.\n${data?.retained ? kept : hint}`;
 }
 
 /** @param {{ request_id: string }} request */
