@@ -7,11 +7,7 @@ use leftoff_serve::local::Ui;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[command(after_help = "The URL holds a secret, which is good until the command ends.
-
-Examples:
-  leftoff ui
-  leftoff ui --no-open --listen 127.0.0.1:8000")]
+#[command(after_help = "The URL holds a secret, which is good until the command ends.")]
 pub struct Arguments {
     /// A loopback address; port 0 takes a free one [default: 127.0.0.1:7533, or else a free port]
     #[arg(long, value_name = "ADDR", value_parser = address)]

@@ -69,7 +69,6 @@ fn add_examples(parent: &mut Command, parent_path: &str) {
         let path = format!("{parent_path} {}", command.get_name()).trim_start().to_owned();
         add_examples(command, &path);
         let notes = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-        let notes = notes.split("Example").next().unwrap_or_default().trim_end();
         let lines: String = examples(&path).map(|line| format!("\n  {line}")).collect();
         let text = format!("{notes}\n\n{heading}Examples:{heading:#}{lines}");
         *command = std::mem::take(command).after_help(text.trim_start().to_owned());

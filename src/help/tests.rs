@@ -21,6 +21,7 @@ fn every_command_shows_an_example_of_itself_that_parses() {
     for path in commands().into_keys() {
         let shown = command().try_get_matches_from(format!("leftoff help {path}").split(' ')).unwrap_err();
         let shown = shown.to_string();
+        assert_eq!(shown.matches("Example").count(), 1, "examples belong in examples.txt:\n{shown}");
         let (_, lines) = shown.split_once("Examples:").expect(&shown);
         let used: Vec<String> = invocations(lines)
             .iter()
