@@ -19,7 +19,7 @@ pub struct Floors {
 }
 
 /// Inserts `rows` indexed rows in one commit, and returns the seconds that it took.
-pub fn bulk_insert(path: &Path, rows: usize) -> Result<f64> {
+fn bulk_insert(path: &Path, rows: usize) -> Result<f64> {
     let started = Instant::now();
     let mut database = Connection::open(path)?;
     database.execute_batch(SCHEMA)?;
@@ -31,6 +31,11 @@ pub fn bulk_insert(path: &Path, rows: usize) -> Result<f64> {
     transaction.commit()?;
     database.close().map_err(|(_, error)| error)?;
     Ok(started.elapsed().as_secs_f64())
+}
+
+/// The bulk-insert floor: the seconds that bare SQLite takes for `ops` ops, at two indexed rows an op.
+pub fn bulk_seconds(dir: &Path, ops: usize) -> Result<f64> {
+    bulk_insert(&tempfile::tempdir_in(dir)?.path().join("floor.db"), 2 * ops)
 }
 
 impl Floors {

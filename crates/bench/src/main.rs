@@ -24,6 +24,9 @@ struct Arguments {
     /// Build the stores here and keep them, so that a later run can use them again
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
+    /// In the suite `shapes`, time only this shape beside the small one
+    #[arg(long = "shape", value_name = "NAME", value_parser = fill::shapes::Shape::ALL.map(|(_, name, _)| name))]
+    shapes: Vec<String>,
     /// Fill a store. The benchmark starts itself this way, so that its own memory stays out of the figures.
     #[arg(long, hide = true, num_args = 3)]
     fill: Vec<String>,
@@ -34,6 +37,7 @@ pub struct Bench {
     pub dir: PathBuf,
     pub largest: usize,
     pub runs: usize,
+    pub shapes: Vec<String>,
     pub floors: floors::Floors,
 }
 
@@ -45,7 +49,7 @@ impl Bench {
 }
 
 fn main() -> anyhow::Result<()> {
-    let Arguments { mut suites, largest, runs, keep, fill } = Arguments::parse();
+    let Arguments { mut suites, largest, runs, keep, shapes, fill } = Arguments::parse();
     if let [content, store, size] = &fill[..] {
         return fill::fill(content, store.as_ref(), size.parse()?);
     }
@@ -53,8 +57,13 @@ fn main() -> anyhow::Result<()> {
     let scratch = tempfile::tempdir_in(stage::program("."))?;
     let dir = keep.unwrap_or_else(|| scratch.path().to_owned());
     std::fs::create_dir_all(&dir)?;
-    let bench =
-        Bench { floors: floors::Floors::create(scratch.path())?, dir: dir.canonicalize()?, largest, runs };
+    let bench = Bench {
+        floors: floors::Floors::create(scratch.path())?,
+        dir: dir.canonicalize()?,
+        largest,
+        runs,
+        shapes,
+    };
     if suites.is_empty() {
         suites = clap::ValueEnum::value_variants().to_vec();
     }

@@ -26,6 +26,12 @@ pub fn source_path(number: usize) -> String {
     format!("src/m{}/f{number}.rs", number / 50)
 }
 
+/// In a process of its own, so that its memory stays out of the figures.
+pub fn fill(content: &str, store: &Path, size: usize) -> Result<()> {
+    output(Command::new(std::env::current_exe()?).arg("--fill").arg(content).arg(store).arg(size.to_string()))
+        .map(drop)
+}
+
 pub struct Stage {
     pub home: PathBuf,
     pub repo: PathBuf,
@@ -56,13 +62,7 @@ impl Stage {
         let script = "find . -type f -exec touch -t 202601010000 {} + && git init -qb main && git add . && git commit -qm start";
         output(stage.command("sh").args(["-c", script]))?;
         stage.json("init")?;
-        output(
-            Command::new(std::env::current_exe()?)
-                .arg("--fill")
-                .arg(content)
-                .arg(stage.store()?)
-                .arg(size.to_string()),
-        )?;
+        fill(content, &stage.store()?, size)?;
         std::fs::write(ready, "")?;
         Ok(stage)
     }

@@ -1,6 +1,7 @@
 //! Timing cases in turns, so that whatever else the machine does falls on all of them alike.
 
 use std::collections::HashMap;
+use std::io::Seek;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -23,14 +24,25 @@ pub struct Case<'a> {
 
 /// Times a whole process, which must succeed. A hook always does, so it must be silent too.
 pub fn time_process(command: &mut Command) -> Result<Sample> {
-    let complaints = tempfile::tempfile()?;
+    let mut complaints = tempfile::tempfile()?;
     command.stdout(Stdio::null()).stderr(complaints.try_clone()?);
     let started = Instant::now();
     let ended = command.spawn()?.wait4()?;
     let ms = started.elapsed().as_secs_f64() * 1000.0;
     let is_hook = command.get_args().next().is_some_and(|word| word == "hook");
-    ensure!(ended.status.success() && !(is_hook && complaints.metadata()?.len() > 0), "{command:?} failed");
+    complaints.rewind()?;
+    let complaints = std::io::read_to_string(complaints)?;
+    ensure!(
+        ended.status.success() && (!is_hook || complaints.is_empty()),
+        "{command:?} failed: {complaints}"
+    );
     Ok(Sample { ms, megabytes: ended.rusage.maxrss as f64 / 1e6 })
+}
+
+pub fn time_call(call: impl FnOnce() -> Result<()>) -> Result<Sample> {
+    let started = Instant::now();
+    call()?;
+    Ok(Sample { ms: started.elapsed().as_secs_f64() * 1000.0, megabytes: 0.0 })
 }
 
 impl<'a> Case<'a> {
@@ -41,12 +53,7 @@ impl<'a> Case<'a> {
 
     /// For a request to a process that is already running.
     pub fn call(name: impl Into<String>, mut call: impl FnMut(usize) -> Result<()> + 'a) -> Self {
-        let run = move |run| {
-            let started = Instant::now();
-            call(run)?;
-            Ok(Sample { ms: started.elapsed().as_secs_f64() * 1000.0, megabytes: 0.0 })
-        };
-        Self { name: name.into(), run: Box::new(run) }
+        Self { name: name.into(), run: Box::new(move |run| time_call(|| call(run))) }
     }
 }
 

@@ -13,18 +13,18 @@ use crate::report::{READ, Target, WRITE, sized, table};
 use crate::stage::Stage;
 use crate::timing::{Case, measure};
 
-struct Server {
+pub(super) struct Server {
     child: Child,
     replies: BufReader<ChildStdout>,
 }
 
 impl Server {
-    fn start(stage: &Stage) -> Result<RefCell<Self>> {
+    pub(super) fn start(stage: &Stage) -> Result<RefCell<Self>> {
         let mut child = stage.leftoff("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         Ok(RefCell::new(Self { replies: BufReader::new(child.stdout.take().context("no pipe")?), child }))
     }
 
-    fn call(&mut self, tool: &str, arguments: &Value) -> Result<()> {
+    pub(super) fn call(&mut self, tool: &str, arguments: &Value) -> Result<()> {
         let meta = json!({
             "io.modelcontextprotocol/protocolVersion": "2026-07-28",
             "io.modelcontextprotocol/clientInfo": { "name": "bench", "version": "1" },

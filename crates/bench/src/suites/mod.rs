@@ -7,6 +7,7 @@ mod hub;
 mod ledger;
 mod mcp;
 mod repair;
+mod shapes;
 mod snapshots;
 mod sync;
 mod transcripts;
@@ -31,6 +32,7 @@ pub enum Suite {
     Crews,
     Web,
     Hub,
+    Shapes,
 }
 
 impl Suite {
@@ -48,6 +50,7 @@ impl Suite {
             Self::Crews => ("Crews", crews::run),
             Self::Web => ("The web app", web::run),
             Self::Hub => ("The hub", hub::run),
+            Self::Shapes => ("Odd shapes", shapes::run),
         };
         println!("\n## {title}");
         run(bench)

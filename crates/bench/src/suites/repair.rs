@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::Bench;
-use crate::floors::bulk_insert;
+use crate::floors::bulk_seconds;
 use crate::report::{READ, Target, header, row, sized, table, thousands, verdict};
 use crate::stage::{Stage, bytes_under};
 use crate::timing::{measure, time_process};
@@ -24,7 +24,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     header(&["Case (one run)", "Ops a second", "Bulk-insert floor", "Share", "Memory", "Target", ""]);
     for (stage, &size) in stages.iter().zip(&sizes) {
         let scratch = tempfile::tempdir_in(&bench.dir)?;
-        let floor = size as f64 / bulk_insert(&scratch.path().join("floor.db"), 2 * size)?;
+        let floor = size as f64 / bulk_seconds(&bench.dir, size)?;
         let backup = scratch.path().join("backup");
         time_process(stage.leftoff("store backup").arg(&backup))?;
         let mut restore = stage.leftoff("store restore");

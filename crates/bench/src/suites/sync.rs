@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::Bench;
-use crate::floors::bulk_insert;
+use crate::floors::bulk_seconds;
 use crate::report::{Target, WRITE, header, row, sized, table, thousands, verdict};
 use crate::stage::{Stage, output};
 use crate::timing::{Case, measure, time_process};
@@ -35,8 +35,7 @@ fn clone(bench: &Bench, source: &Stage, size: usize) -> Result<()> {
     ensure!(sent >= size, "only {sent} of {size} ops were sent");
     let sample = time_process(copy.leftoff("clone --personal").arg(source.home.join("record")))?;
     ensure!(copy.json("remote status")?["items"][0]["incoming"]["ops"] == 0, "the clone lacks ops");
-    let scratch = tempfile::tempdir_in(&bench.dir)?;
-    let floor_seconds = bulk_insert(&scratch.path().join("floor.db"), sent)?;
+    let floor_seconds = bulk_seconds(&bench.dir, sent)?;
     let share = floor_seconds * 1000.0 / sample.ms;
     println!();
     header(&["Case", "Time", "Bulk-insert floor", "Share of its speed", "Memory", "Target", ""]);

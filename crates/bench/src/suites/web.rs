@@ -18,7 +18,7 @@ const NODES_MAX: usize = 100_000;
 /// Each page's name in the table, and its path within the project.
 type Pages = Vec<(&'static str, String)>;
 
-struct Server {
+pub(super) struct Server {
     child: Child,
     client: ureq::Agent,
     project: String,
@@ -26,7 +26,7 @@ struct Server {
 }
 
 impl Server {
-    fn start(stage: &Stage) -> Result<Self> {
+    pub(super) fn start(stage: &Stage) -> Result<Self> {
         let mut child = stage
             .leftoff("ui --no-open --listen 127.0.0.1:0")
             .stdout(Stdio::piped())
@@ -43,7 +43,7 @@ impl Server {
         Ok(server)
     }
 
-    fn get(&self, path: &str) -> Result<()> {
+    pub(super) fn get(&self, path: &str) -> Result<()> {
         let url = path
             .strip_prefix("..")
             .map_or_else(|| format!("{}{path}", self.project), |_| self.project.replace("/app", "/"));

@@ -1,5 +1,7 @@
 //! Filling a store with seeded, lifelike history, through the same code that hooks and commands use.
 
+pub mod shapes;
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -40,9 +42,13 @@ struct Filler {
 
 pub fn fill(content: &str, store: &Path, size: usize) -> anyhow::Result<()> {
     let mut ledger = Ledger::open(store, leftoff_work::SCHEMA, Access::Write, Duration::from_secs(60))?;
-    let now_us = leftoff_host::now().micros() - (size as i64 + 1000) * 2_000_000;
+    let now_us = leftoff_host::now().micros() - (size as i64 + 1000) * 4_000_000;
     let mut filler = Filler { random: fastrand::Rng::with_seed(size as u64), now_us, session: None };
     let mut made = 0;
+    if let Some(shape) = shapes::Shape::named(content) {
+        ledger.write(|batch| filler.shape(batch, shape, size))?;
+        made = size;
+    }
     while made < size {
         made = ledger.write(|batch| {
             let (mut made, stop) = (made, size.min(made + 20_000));
@@ -81,10 +87,19 @@ impl Filler {
     /// One session, with reads, edits and commands as agents mix them. Returns the store's ops.
     fn session(&mut self, batch: &mut Batch<'_>, calls: usize) -> Result<usize> {
         let agent = AgentSession::new(Client::Claude, self.random.u128(..).to_string())?;
-        self.session = Some(agent.id());
         let branch =
             if self.random.bool() { "main".to_owned() } else { format!("topic-{}", self.random.usize(..12)) };
-        let lane = LaneRef::Branch(branch);
+        self.session_of(batch, &agent, &LaneRef::Branch(branch), calls)
+    }
+
+    fn session_of(
+        &mut self,
+        batch: &mut Batch<'_>,
+        agent: &AgentSession,
+        lane: &LaneRef,
+        calls: usize,
+    ) -> Result<usize> {
+        self.session = Some(agent.id());
         let mut happenings = Vec::new();
         for number in 0..calls {
             if number % 30 == 0 {
@@ -125,13 +140,42 @@ impl Filler {
             })?;
         }
         let (summary, next) = (Some(sentence(&mut self.random, 25)), Some(sentence(&mut self.random, 10)));
-        let answers = Answers { outcome: Some(WorkOutcome::Done), summary, next, ..Answers::default() };
-        let closeout = Closeout { answers, ..Closeout::default() };
-        self.write(batch, "closeout", |tx| {
-            checkpoint::closeout(tx, &closeout, &lane, Timing::Live { snapshot: None })
-        })?;
+        self.closeout(
+            batch,
+            lane,
+            Answers { outcome: Some(WorkOutcome::Done), summary, next, ..Answers::default() },
+        )?;
         checkpoint::recover(batch, &Nowhere, &self.author(), Time::from_micros(self.now_us))?;
         Ok(batch.view().op_count()? as usize)
+    }
+
+    fn closeout(&mut self, batch: &mut Batch<'_>, lane: &LaneRef, answers: Answers) -> Result<()> {
+        let closeout = Closeout { answers, ..Closeout::default() };
+        self.write(batch, "closeout", |tx| {
+            checkpoint::closeout(tx, &closeout, lane, Timing::Live { snapshot: None })
+        })
+        .map(drop)
+    }
+
+    fn add(&mut self, batch: &mut Batch<'_>, add: &Add) -> Result<String> {
+        let code = CodeState {
+            branch: Some("main".to_owned()),
+            files: vec![source_path(self.random.usize(..1000))],
+            ..CodeState::default()
+        };
+        let node = self.write(batch, "add", |tx| {
+            let lane_id = LaneRef::Branch("main".to_owned()).ensure(tx)?;
+            edit::add(tx, add, &Setting { lane_id, code, by_agent: true })
+        })?;
+        Ok(node.id.to_string())
+    }
+
+    fn finish(&mut self, batch: &mut Batch<'_>, task: &str) -> Result<()> {
+        let finish = Finish { id: task.to_owned(), ..Finish::default() };
+        self.write(batch, "task done", |tx| {
+            task::done(tx, &Caller { machine: &Nowhere, is_agent: true }, &finish)
+        })
+        .map(drop)
     }
 
     /// A goal with `nodes` nodes in a tree under it. A third are tasks, and most of those are done.
@@ -162,23 +206,14 @@ impl Filler {
                     .collect(),
                 ..Add::new(kind, sentence(&mut self.random, 6))
             };
-            let code = CodeState {
-                branch: Some("main".to_owned()),
-                files: vec![source_path(self.random.usize(..1000))],
-                ..CodeState::default()
-            };
-            let node = self.write(batch, "add", |tx| {
-                let lane_id = LaneRef::Branch("main".to_owned()).ensure(tx)?;
-                edit::add(tx, &add, &Setting { lane_id, code, by_agent: true })
-            })?;
-            ids.push(node.id.to_string());
-            last_task = (kind == NodeKind::Task).then(|| node.id.to_string()).or(last_task);
-            if kind == NodeKind::Task && number < nodes / 3 {
-                let finish = Finish { id: node.id.to_string(), ..Finish::default() };
-                self.write(batch, "task done", |tx| {
-                    task::done(tx, &Caller { machine: &Nowhere, is_agent: true }, &finish)
-                })?;
+            let id = self.add(batch, &add)?;
+            if kind == NodeKind::Task {
+                if number < nodes / 3 {
+                    self.finish(batch, &id)?;
+                }
+                last_task = Some(id.clone());
             }
+            ids.push(id);
         }
         Ok(nodes)
     }
