@@ -89,21 +89,20 @@ pub(crate) fn save(view: &View<'_>, old: &Row, new: Row) -> Result<()> {
 }
 
 fn store(view: &View<'_>, old: &Row, mut new: Row, written: bool) -> Result<Vec<(&'static str, Id)>> {
-    let mut projection = match view.schema.iter().find(|kind| kind.name == new.kind) {
-        Some(kind) => (kind.project)(view, old, &mut new)?,
+    let projection = match view.schema.iter().find(|kind| kind.name == new.kind) {
+        Some(kind) => (kind.project)(view, old, &mut new, written)?,
+        None if !written => None,
         None if OWN_KINDS.contains(&new.kind.as_str()) => {
             let keys = vec![own_index(&new.kind)];
-            Projection {
+            Some(Projection {
                 old_keys: old.number.map_or(Vec::new(), |_| keys.clone()),
                 new_keys: keys,
                 ..Default::default()
-            }
+            })
         }
-        None => Projection::default(),
+        None => Some(Projection::default()),
     };
-    if !written && old.state.derived == new.state.derived {
-        return Ok(Vec::new());
-    }
+    let Some(mut projection) = projection else { return Ok(Vec::new()) };
     for (row, keys) in [(old, &mut projection.old_keys), (&new, &mut projection.new_keys)] {
         if !row.state.conflicted_fields().is_empty() {
             keys.push(Key::conflicts());

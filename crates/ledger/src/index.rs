@@ -255,6 +255,14 @@ impl View<'_> {
         Ok(ids.take(limit).collect::<Result<_, _>>()?)
     }
 
+    /// The ids of the records in `range`, lowest key first, read from the index alone.
+    pub fn record_ids(&self, range: Range) -> Result<Vec<Id>> {
+        let sql = "SELECT substr(key, -10) FROM entries WHERE key > ? AND key < ? ORDER BY key";
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let ids = statement.query_map((range.low, range.high), |row| row.get(0))?;
+        Ok(ids.collect::<Result<_, _>>()?)
+    }
+
     /// Counts no further than `cap`, so that the cost stays flat.
     pub fn count(&self, range: Range, cap: usize) -> Result<usize> {
         let sql = "SELECT 1 FROM entries WHERE key > ? AND key < ?";

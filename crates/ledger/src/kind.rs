@@ -60,11 +60,14 @@ pub(crate) struct Projection {
     pub dependents: Vec<(&'static str, Id)>,
 }
 
+/// Takes the old row, the new one, and whether that was written to. `None` if a refresh changes nothing.
+type Project = fn(&View<'_>, &Row, &mut Row, bool) -> Result<Option<Projection>>;
+
 /// A [`Kind`] with its type erased.
 pub struct KindDef {
     pub name: &'static str,
     pub scope: Scope,
-    pub(crate) project: fn(&View<'_>, &Row, &mut Row) -> Result<Projection>,
+    pub(crate) project: Project,
     pub(crate) is_readable: fn(&Row) -> bool,
 }
 
@@ -82,19 +85,28 @@ impl KindDef {
     }
 }
 
-fn project<T: Kind>(view: &View<'_>, old_row: &Row, new_row: &mut Row) -> Result<Projection> {
-    let old = old_row.typed::<T>();
+fn project<T: Kind>(
+    view: &View<'_>,
+    old_row: &Row,
+    new_row: &mut Row,
+    written: bool,
+) -> Result<Option<Projection>> {
     new_row.state.derived = None;
-    let mut new = new_row.typed::<T>();
-    if let Some(derived) = new.as_ref().map(|record| T::refresh(view, record)).transpose()?.flatten() {
-        new_row.state.derived = Some(derived.to_string());
-        new = new_row.typed();
-    }
-    Ok(Projection {
+    let bare = new_row.typed::<T>();
+    let derived = bare.as_ref().map(|record| T::refresh(view, record)).transpose()?.flatten();
+    new_row.state.derived = derived.map(|derived| derived.to_string());
+    // Parsing is most of what a long run of refreshes costs, so `bare` stands for a side that it equals.
+    let (old, new) = match (&old_row.state.derived, &new_row.state.derived) {
+        (was, is) if !written && was == is => return Ok(None),
+        (_, None) => (old_row.typed(), bare),
+        (None, _) if !written => (bare, new_row.typed()),
+        _ => (old_row.typed(), new_row.typed()),
+    };
+    Ok(Some(Projection {
         old_keys: old.as_ref().map(T::index).unwrap_or_default(),
         new_keys: new.as_ref().map(T::index).unwrap_or_default(),
         old_text: old.as_ref().and_then(|record| record.text()),
         new_text: new.as_ref().and_then(|record| record.text()),
         dependents: T::dependents(view, old.as_ref(), new.as_ref())?,
-    })
+    }))
 }
