@@ -5,7 +5,7 @@ use leftoff_ledger::{Record, Result, View};
 use super::{Node, NodeSummary, Status};
 use crate::Machine;
 use crate::lane::LaneNames;
-use crate::task::{self, Hold, Wanted};
+use crate::task::{self, Hold, WaitingParents, Wanted};
 
 const CARDS_MAX: usize = 25;
 const OPEN_LOOKED_AT_MAX: usize = 100;
@@ -33,10 +33,9 @@ pub fn board(view: &View<'_>, machine: &dyn Machine) -> Result<Vec<Column>> {
     ready.retain(|task| task.shown_status() == Status::Open);
     let open = newest(Status::Open, OPEN_LOOKED_AT_MAX)?;
     let (more_open, mut waiting) = (open.len() == OPEN_LOOKED_AT_MAX, Vec::new());
+    let mut parents = WaitingParents::default();
     for task in open {
-        if waiting.len() <= CARDS_MAX
-            && (task.derived.waiting_for > 0 || !task::blockers(view, &task)?.is_empty())
-        {
+        if waiting.len() <= CARDS_MAX && (task.derived.waiting_for > 0 || parents.hold_up(view, &task)?) {
             waiting.push(task);
         }
     }

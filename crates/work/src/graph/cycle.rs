@@ -10,11 +10,12 @@ use crate::{Named, codes};
 const SHOWN_MAX: usize = 12;
 
 /// The shortest chain from one of `starts` to a goal, with both ends, along the nodes that `next` gives.
+/// Where that gives `None`, there is no chain.
 fn path(
     view: &View<'_>,
     starts: Vec<Id>,
     is_goal: impl Fn(Id) -> bool,
-    mut next: impl FnMut(Id) -> Result<Vec<Id>>,
+    mut next: impl FnMut(Id) -> Result<Option<Vec<Id>>>,
 ) -> Result<Option<Vec<Id>>> {
     let mut came_from = HashMap::<Id, Option<Id>>::new();
     let mut pending: VecDeque<_> = starts.into_iter().map(|id| (id, None)).collect();
@@ -28,7 +29,8 @@ fn path(
             path.reverse();
             return Ok(Some(path));
         }
-        pending.extend(next(id)?.into_iter().map(|following| (following, Some(id))));
+        let Some(next) = next(id)? else { break };
+        pending.extend(next.into_iter().map(|following| (following, Some(id))));
     }
     Ok(None)
 }
@@ -57,8 +59,7 @@ fn with_parts(view: &View<'_>, whole: Id) -> Result<Vec<Id>> {
     let (mut found, mut visited) = (vec![whole], 0);
     while let Some(&id) = found.get(visited) {
         // A node has one parent, so only the start can come round again.
-        let parts = view.all::<Node>(Node::children(id).ascending())?;
-        found.extend(parts.into_iter().map(|part| part.id).filter(|part| *part != whole));
+        found.extend(Node::parts(view, id)?.into_iter().filter(|part| *part != whole));
         visited += 1;
     }
     Ok(found)
@@ -103,24 +104,52 @@ impl<'a> Waiting<'a> {
         Ok(held)
     }
 
-    fn refuse_path(mut self, starts: Vec<Id>, is_goal: impl Fn(Id) -> bool) -> Result<()> {
+    /// It looks from both ends in turn, so that it costs about what the smaller side does.
+    fn refuse_path(mut self, starts: Vec<Id>, goals: HashSet<Id>) -> Result<()> {
         let view = self.view;
-        refuse(
-            view,
-            path(view, starts, is_goal, |id| self.through(id, Link::dependants(view, id)?))?,
-            "blocks",
-        )
+        let mut upstream = Upstream::new(&goals, &starts);
+        let next = |id| {
+            let next = self.through(id, Link::dependants(view, id)?)?;
+            Ok((!upstream.step(view)?).then_some(next))
+        };
+        refuse(view, path(view, starts, |id| goals.contains(&id), next)?, "blocks")
+    }
+}
+
+/// All that might hold up the goals: what they wait for, what they are part of, and so on.
+struct Upstream {
+    starts: HashSet<Id>,
+    pending: Vec<Id>,
+    seen: HashSet<Id>,
+    holds_a_start: bool,
+}
+
+impl Upstream {
+    fn new(goals: &HashSet<Id>, starts: &[Id]) -> Self {
+        let (starts, pending) = (starts.iter().copied().collect(), goals.iter().copied().collect());
+        Self { starts, pending, seen: goals.clone(), holds_a_start: false }
+    }
+
+    /// Looks at one more node, and returns whether it is now sure that no start leads to a goal.
+    fn step(&mut self, view: &View<'_>) -> Result<bool> {
+        if let Some(id) = self.pending.pop_if(|_| !self.holds_a_start) {
+            self.holds_a_start = self.starts.contains(&id);
+            let parent = view.get::<Node>(id)?.and_then(|node| node.parent);
+            let above = Link::awaited_by(view, id)?.into_iter().chain(parent);
+            self.pending.extend(above.filter(|id| self.seen.insert(*id)));
+        }
+        Ok(self.pending.is_empty() && !self.holds_a_start)
     }
 }
 
 fn check_order(view: &View<'_>, prerequisite: Id, dependants: Vec<Id>) -> Result<()> {
     let mut waiting = Waiting::new(view);
     let starts = waiting.through(prerequisite, dependants)?;
-    waiting.refuse_path(starts, |id| id == prerequisite)
+    waiting.refuse_path(starts, HashSet::from([prerequisite]))
 }
 
 fn check_succession(view: &View<'_>, successor: Id, superseded: Vec<Id>) -> Result<()> {
-    let next = |id| Link::targets(view, id, LinkType::Supersedes, usize::MAX);
+    let next = |id| Link::targets(view, id, LinkType::Supersedes, usize::MAX).map(Some);
     refuse(view, path(view, superseded, |id| id == successor, next)?, LinkType::Supersedes.name())
 }
 
@@ -140,10 +169,9 @@ pub(super) fn check_links_of(view: &View<'_>, node: Id) -> Result<()> {
 
 /// For a task whose new parent is stored.
 pub(super) fn check_parent(view: &View<'_>, task: Id) -> Result<()> {
-    let above =
-        |id: Id| Ok(view.get::<Node>(id)?.and_then(|node| node.parent).into_iter().collect::<Vec<_>>());
+    let above = |id: Id| view.get::<Node>(id).map(|node| Vec::from_iter(node.and_then(|node| node.parent)));
     let Some(parent) = above(task)?.pop() else { return Ok(()) };
-    refuse(view, path(view, vec![parent], |id| id == task, above)?, "is part of")?;
+    refuse(view, path(view, vec![parent], |id| id == task, |id| above(id).map(Some))?, "is part of")?;
     let mut inherited = HashSet::new();
     for whole in with_wholes(view, parent)? {
         for (prerequisite, _) in Link::prerequisites(view, whole)? {
@@ -155,5 +183,5 @@ pub(super) fn check_parent(view: &View<'_>, task: Id) -> Result<()> {
     if inherited.is_empty() {
         return Ok(());
     }
-    Waiting::new(view).refuse_path(with_parts(view, task)?, |id| inherited.contains(&id))
+    Waiting::new(view).refuse_path(with_parts(view, task)?, inherited)
 }

@@ -52,9 +52,7 @@ pub(super) fn derive(view: &View<'_>, node: &Record<Node>) -> Result<Derived> {
         }
         return Ok(derived);
     }
-    let mut awaited = view.ids(Link::holding_up(node.id).ascending(), WAITING_COUNTED_MAX)?;
-    awaited.dedup();
-    derived.waiting_for = awaited.len();
+    derived.waiting_for = Link::unfinished_prerequisites(view, node.id, WAITING_COUNTED_MAX)?.len();
     let begun =
         node.progress.as_ref().filter(|progress| matches!(progress.state, Status::InProgress | Status::Done));
     if let Some(progress) = begun {

@@ -106,8 +106,12 @@ impl Link {
         Id::derive(&[self.from.as_bytes(), self.link_type.name().as_bytes(), self.to.as_bytes()])
     }
 
+    pub(crate) fn everything() -> Key {
+        Key::new("i>")
+    }
+
     pub fn out_of(node: Id) -> Key {
-        Key::new("i>").id(node)
+        Self::everything().id(node)
     }
 
     pub fn into(node: Id) -> Key {
@@ -119,7 +123,7 @@ impl Link {
     }
 
     /// The dependencies whose prerequisite is unfinished.
-    pub(super) fn holding_up(dependant: Id) -> Key {
+    fn holding_up(dependant: Id) -> Key {
         Key::new("iw").id(dependant)
     }
 
@@ -161,6 +165,20 @@ impl Link {
         found.sort_by_key(|(node, _)| node.id);
         found.dedup_by_key(|(node, _)| node.id);
         Ok(found)
+    }
+
+    /// The prerequisites of `node` that are unfinished, by id, read from the index alone.
+    pub(crate) fn unfinished_prerequisites(view: &View<'_>, node: Id, limit: usize) -> Result<Vec<Id>> {
+        let mut ids = view.ids(Self::holding_up(node).ascending(), limit)?;
+        ids.dedup();
+        Ok(ids)
+    }
+
+    /// What `node` waits for, finished or not, and removed or not.
+    pub(super) fn awaited_by(view: &View<'_>, node: Id) -> Result<Vec<Id>> {
+        let mut ids = Self::sources(view, node, LinkType::Blocks, usize::MAX)?;
+        ids.extend(Self::targets(view, node, LinkType::Requires, usize::MAX)?);
+        Ok(ids)
     }
 
     /// What waits for `node`.

@@ -246,7 +246,21 @@ impl Node {
     }
 
     pub(crate) fn children(parent: Id) -> Key {
-        Key::new("np").id(parent)
+        Self::by_parent().id(parent)
+    }
+
+    fn by_parent() -> Key {
+        Key::new("np")
+    }
+
+    /// Each node that has parts, once for each of them.
+    pub(crate) fn wholes(view: &View<'_>) -> Result<Vec<Id>> {
+        view.ids(Self::by_parent().ascending(), usize::MAX)
+    }
+
+    /// The tasks whose parent is `whole`, oldest first.
+    pub(crate) fn parts(view: &View<'_>, whole: Id) -> Result<Vec<Id>> {
+        view.record_ids(Self::children(whole).ascending())
     }
 
     /// Tasks that can be taken if nobody alive holds them, by priority and then oldest first.

@@ -247,7 +247,7 @@ fn tasks(view: &View<'_>, machine: &dyn Machine, focus: &Focus<'_>) -> Result<(V
             yours,
             dead_attempt: attempt.map(|session| Attempt::of(view, session)).transpose()?.flatten(),
             stale_reason: task::stale_reason(view, &node)?,
-            blocked_by: blockers.iter().take(OPTIONS_MAX).map(|blocker| blocker.id).collect(),
+            blocked_by: blockers.into_iter().take(OPTIONS_MAX).collect(),
             claim_conflict: node.conflicts.iter().any(|conflict| conflict.field == "progress"),
             headline: headline(node),
         })

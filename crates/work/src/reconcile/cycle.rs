@@ -42,17 +42,15 @@ impl Stop {
     }
 }
 
-fn parts(view: &View<'_>, whole: Id) -> Result<Vec<Id>> {
-    Ok(view.all::<Node>(Node::children(whole).ascending())?.into_iter().map(|part| part.id).collect())
-}
-
 /// A task that waits for one of its own parts does not pass that on to them.
 fn held_up_by(view: &View<'_>, prerequisite: Id) -> Result<Vec<Stop>> {
     let dependants = Link::dependants(view, prerequisite)?;
-    if dependants.is_empty() {
-        return Ok(Vec::new());
-    }
-    let above = with_wholes(view, prerequisite)?;
+    let parent = match view.follow::<Node>((!dependants.is_empty()).then_some(prerequisite))? {
+        Some(node) => node.parent,
+        None => return Ok(Vec::new()),
+    };
+    let mut above = parent.map(|parent| with_wholes(view, parent)).transpose()?.unwrap_or_default();
+    above.insert(prerequisite);
     Ok(dependants.into_iter().map(|id| Stop { id, with_parts: !above.contains(&id) }).collect())
 }
 
@@ -66,19 +64,27 @@ impl Relation {
         }
     }
 
-    /// The search takes them from the end.
+    /// The search takes them from the end. A node is read only where an index says that it leads somewhere.
     fn next(self, view: &View<'_>, Stop { id, with_parts }: Stop) -> Result<Vec<Stop>> {
-        let Some(node) = view.get::<Node>(id)? else { return Ok(Vec::new()) };
+        let if_present = |ids: Vec<Id>| match ids.is_empty() {
+            true => Ok(ids),
+            false => view.get::<Node>(id).map(|node| node.map_or(Vec::new(), |_| ids)),
+        };
         let mut next: Vec<Stop> = match self {
             Self::Blocks | Self::HasPart if with_parts => {
-                return Ok(parts(view, id)?.into_iter().map(Stop::whole).chain([Stop::alone(id)]).collect());
+                let parts = if_present(Node::parts(view, id)?)?;
+                return Ok(parts.into_iter().map(Stop::whole).chain([Stop::alone(id)]).collect());
             }
             Self::Blocks | Self::HasPart => held_up_by(view, id)?,
-            Self::Supersedes => Link::targets(view, id, LinkType::Supersedes, usize::MAX)?
-                .into_iter()
-                .map(Stop::alone)
-                .collect(),
-            Self::PartOf => node.parent.into_iter().map(Stop::alone).collect(),
+            Self::Supersedes => {
+                let superseded = Link::targets(view, id, LinkType::Supersedes, usize::MAX)?;
+                if_present(superseded)?.into_iter().map(Stop::alone).collect()
+            }
+            // Only a node that has parts can be in a ring of parts.
+            Self::PartOf if view.count(Node::children(id).ascending(), 1)? == 0 => Vec::new(),
+            Self::PartOf => {
+                view.get::<Node>(id)?.and_then(|node| node.parent).into_iter().map(Stop::alone).collect()
+            }
         };
         next.sort();
         next.dedup();
@@ -158,14 +164,10 @@ pub fn cycles_from(view: &View<'_>, suspects: &BTreeSet<Id>) -> Result<Vec<Cycle
 }
 
 pub fn all_cycles(view: &View<'_>) -> Result<Vec<Cycle>> {
-    let mut starts = BTreeSet::new();
-    view.each(|link: Record<Link>, removed| {
-        starts.extend((!removed && can_cycle(&link)).then_some(link.from));
-        Ok(())
-    })?;
-    view.each(|node: Record<Node>, _| {
-        starts.extend(node.parent);
-        Ok(())
+    let mut starts = BTreeSet::from_iter(Node::wholes(view)?);
+    view.pick(Link::everything().ascending(), usize::MAX, |link: Record<Link>| {
+        starts.extend(can_cycle(&link).then_some(link.from));
+        Ok(None::<()>)
     })?;
     search(view, &starts)
 }

@@ -101,15 +101,15 @@ fn require_unfinished(task: &Record<Node>) -> Result<()> {
 fn require_unblocked(tx: &Tx<'_>, task: &Record<Node>) -> Result<()> {
     let blockers = blockers(tx, task)?;
     let Some(first) = blockers.first() else { return Ok(()) };
-    let named: Vec<String> = blockers
-        .iter()
-        .take(5)
-        .map(|node| format!("{} ({})", Node::mention(node), node.shown_status().name()))
-        .collect();
+    let name = |id: &Id| {
+        tx.require::<Node>(*id)
+            .map(|node| format!("{} ({})", Node::mention(&node), node.shown_status().name()))
+    };
+    let named = blockers.iter().take(5).map(name).collect::<Result<Vec<_>>>()?;
     Err(codes::TASK_BLOCKED
         .error(format!("task {} waits for {}", Node::mention(task), text::some_of(&named, blockers.len(), 5)))
-        .hint(format!("Finish that first (`leftoff show {}`), or take another: leftoff task claim --next. A person can start it early with --out-of-order REASON.", first.id.short()))
-        .data(serde_json::json!({ "blocked_by": blockers.iter().take(100).map(|node| node.id).collect::<Vec<_>>() })))
+        .hint(format!("Finish that first (`leftoff show {}`), or take another: leftoff task claim --next. A person can start it early with --out-of-order REASON.", first.short()))
+        .data(serde_json::json!({ "blocked_by": blockers.iter().take(100).collect::<Vec<_>>() })))
 }
 
 fn held(task: &Record<Node>, hold: Hold<'_>, claim: &Claim) -> leftoff_ledger::Error {

@@ -14,6 +14,7 @@ pub use lifecycle::{
     Caller, ClaimTask, Claimed, Finish, claim, claim_seeing, done, done_seeing, release, reopen, set_status,
     skip,
 };
+pub(crate) use ready::WaitingParents;
 pub use ready::{Wanted, blockers, ready, ready_nodes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -171,11 +172,7 @@ pub struct TaskDetail {
 
 pub fn detail(view: &View<'_>, machine: &dyn Machine, task: &Record<Node>) -> Result<TaskDetail> {
     let hold = Hold::on(view, machine, task)?;
-    let blocked_by: Vec<Id> = if task.is_finished() {
-        Vec::new()
-    } else {
-        blockers(view, task)?.iter().map(|blocker| blocker.id).collect()
-    };
+    let blocked_by = if task.is_finished() { Vec::new() } else { blockers(view, task)? };
     let attempt =
         if let Hold::Dead(claim) = hold { claim.session } else { task.claim().and_then(|claim| claim.after) };
     Ok(TaskDetail {

@@ -1,5 +1,6 @@
 //! Which tasks can be started.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use leftoff_ledger::{Id, Page, Paging, Record, Result, View};
@@ -11,6 +12,7 @@ use crate::lane::LaneNames;
 
 /// Also ends the walk where a merge has made a cycle of parents.
 const ANCESTORS_MAX: usize = 32;
+const FEW_BLOCKERS: usize = 16;
 
 #[derive(Clone, Debug, Default)]
 pub struct Wanted {
@@ -29,23 +31,24 @@ fn ancestors(view: &View<'_>, mut parent: Option<Id>) -> Result<Vec<Record<Node>
     Ok(ancestors)
 }
 
-fn unfinished_prerequisites(view: &View<'_>, task: &Record<Node>) -> Result<Vec<Record<Node>>> {
+fn unfinished_prerequisites(view: &View<'_>, task: &Record<Node>) -> Result<Vec<Id>> {
     if task.derived.waiting_for == 0 {
         return Ok(Vec::new());
     }
-    Ok(Link::prerequisites(view, task.id)?
-        .into_iter()
-        .map(|(node, _)| node)
-        .filter(|node| !node.is_finished())
-        .collect())
+    Link::unfinished_prerequisites(view, task.id, usize::MAX)
 }
 
 /// A part waits for what its whole waits for, but not for the whole's own parts.
-fn inherited_blockers(view: &View<'_>, parent: Option<Id>) -> Result<Vec<Record<Node>>> {
+fn inherited_blockers(view: &View<'_>, parent: Option<Id>) -> Result<Vec<Id>> {
     let mut blockers = Vec::new();
     for ancestor in ancestors(view, parent)?.iter().filter(|ancestor| !ancestor.is_finished()) {
-        for blocker in unfinished_prerequisites(view, ancestor)? {
-            if ancestors(view, blocker.parent)?.iter().all(|above| above.id != ancestor.id) {
+        let awaited = unfinished_prerequisites(view, ancestor)?;
+        // A whole that waits for many mostly waits for its own parts, and none of those needs to be read.
+        let parts = (awaited.len() > FEW_BLOCKERS).then(|| Node::parts(view, ancestor.id)).transpose()?;
+        let parts: HashSet<Id> = parts.into_iter().flatten().collect();
+        for blocker in awaited.into_iter().filter(|blocker| !parts.contains(blocker)) {
+            let parent = view.require::<Node>(blocker)?.parent;
+            if ancestors(view, parent)?.iter().all(|above| above.id != ancestor.id) {
                 blockers.push(blocker);
             }
         }
@@ -54,10 +57,23 @@ fn inherited_blockers(view: &View<'_>, parent: Option<Id>) -> Result<Vec<Record<
 }
 
 /// What has to be finished before the task can start.
-pub fn blockers(view: &View<'_>, task: &Record<Node>) -> Result<Vec<Record<Node>>> {
+pub fn blockers(view: &View<'_>, task: &Record<Node>) -> Result<Vec<Id>> {
     let mut blockers = unfinished_prerequisites(view, task)?;
     blockers.extend(inherited_blockers(view, task.parent)?);
     Ok(blockers)
+}
+
+/// Whether a task's parents hold it up, worked out once for each parent.
+#[derive(Default)]
+pub(crate) struct WaitingParents(HashMap<Option<Id>, bool>);
+
+impl WaitingParents {
+    pub(crate) fn hold_up(&mut self, view: &View<'_>, task: &Node) -> Result<bool> {
+        Ok(match self.0.entry(task.parent) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(slot) => *slot.insert(!inherited_blockers(view, task.parent)?.is_empty()),
+        })
+    }
 }
 
 /// Finishes what the index cannot know: liveness, and what a task inherits from its parents.
@@ -66,7 +82,7 @@ fn sieve<'a>(
     machine: &'a dyn Machine,
     wanted: &'a Wanted,
 ) -> impl FnMut(Record<Node>) -> Result<Option<Record<Node>>> + 'a {
-    let (mut parent_waits, mut live_holders) = (HashMap::new(), HashSet::new());
+    let (mut parents, mut live_holders) = (WaitingParents::default(), HashSet::new());
     move |task| {
         let is_wanted = wanted.lane.is_none_or(|lane| lane == task.lane_id)
             && wanted.label.as_ref().is_none_or(|label| task.derived.labels.contains(label));
@@ -82,10 +98,7 @@ fn sieve<'a>(
             live_holders.extend(holder.filter(|_| matches!(hold, Hold::Live(_))));
             return Ok(None);
         }
-        if let std::collections::hash_map::Entry::Vacant(slot) = parent_waits.entry(task.parent) {
-            slot.insert(!inherited_blockers(view, task.parent)?.is_empty());
-        }
-        Ok((!parent_waits[&task.parent]).then_some(task))
+        Ok((!parents.hold_up(view, &task)?).then_some(task))
     }
 }
 
