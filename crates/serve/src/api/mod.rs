@@ -73,6 +73,12 @@ impl Call {
     /// `workspace` is already aimed at the call's lane.
     pub fn run(&self, workspace: &mut Workspace) -> Result<Answer<Value>> {
         let (_, run) = self.find()?;
+        self.check_succession(workspace)?;
+        run(workspace, self.fields.clone(), self.request_id.clone())
+    }
+
+    /// Only another request, which was not accepted, can be replaced.
+    pub(crate) fn check_succession(&self, workspace: &mut Workspace) -> Result<()> {
         if let Some(earlier) = &self.replaces_request_id {
             if self.request_id.as_ref() == Some(earlier) {
                 return Err(BAD_INPUT
@@ -86,7 +92,7 @@ impl Call {
                     .data(json!({ "op": op })));
             }
         }
-        run(workspace, self.fields.clone(), self.request_id.clone())
+        Ok(())
     }
 }
 

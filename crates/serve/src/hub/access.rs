@@ -13,7 +13,7 @@ use super::database::{Db, values};
 use super::held;
 use crate::codes;
 
-const TOKEN_PREFIX: &str = "lohub_";
+pub(super) const TOKEN_PREFIX: &str = "lohub_";
 /// No account can have this name.
 const HUB_ACCOUNT: &str = "(hub)";
 

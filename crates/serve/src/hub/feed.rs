@@ -33,6 +33,8 @@ pub(super) struct Page {
     starts: Vec<(Cursor, usize)>,
     through: Cursor,
     is_last: bool,
+    /// The database's when it was read. A watcher that was checked at another must be checked again.
+    epoch: Arc<str>,
     /// The op at its end.
     pub latest: Id,
     /// As server-sent events.
@@ -44,7 +46,11 @@ impl Page {
     fn after(&self, cursor: Cursor) -> Option<Self> {
         let place = self.starts.binary_search_by_key(&cursor.seq, |(start, _)| start.seq).ok();
         let (_, start) = place.map(|place| self.starts[place]).filter(|(start, _)| *start == cursor)?;
-        Some(Self { starts: Vec::new(), is_last: true, text: self.text.slice(start..), ..*self })
+        Some(self.with_text(self.text.slice(start..)))
+    }
+
+    fn with_text(&self, text: Bytes) -> Self {
+        Self { starts: Vec::new(), is_last: true, epoch: self.epoch.clone(), text, ..*self }
     }
 }
 
@@ -136,7 +142,8 @@ impl Turn<'_> {
         let latest = self.workspace.hosted_ledger().read(|view| view.op_at(through.seq))?;
         let latest = latest.map(|logged| logged.op.header.key).unwrap_or_default();
         starts.retain(|_| is_held);
-        Ok(Page { starts, through, is_last: through == self.head.cursor, latest, text: text.into() })
+        let (is_last, epoch) = (through == self.head.cursor, self.head.epoch.as_str().into());
+        Ok(Page { starts, through, is_last, epoch, latest, text: text.into() })
     }
 }
 
@@ -169,6 +176,7 @@ impl Watcher {
                 _ = self.epoch.changed() => {}
                 page = self.pages.recv() => match page {
                     Ok(_) if left.is_zero() => return None,
+                    Ok(page) if page.epoch != self.last.epoch => {}
                     Ok(page) => match page.after(self.last.through) {
                         Some(rest) if rest.text.is_empty() => continue,
                         Some(rest) => return Some(Arc::new(rest)),
@@ -180,7 +188,7 @@ impl Watcher {
                     _ => {}
                 },
                 () = tokio::time::sleep(left.min(HEARTBEAT)) => if left > HEARTBEAT || self.caller.expires_at().is_none() {
-                    return Some(Arc::new(Page { starts: Vec::new(), text: Bytes::from_static(b":\n\n"), ..*self.last }));
+                    return Some(Arc::new(self.last.with_text(Bytes::from_static(b":\n\n"))));
                 },
             }
             // This also checks that the caller may still read.
@@ -188,6 +196,7 @@ impl Watcher {
             if !page.text.is_empty() {
                 return Some(page);
             }
+            self.last = page;
         }
     }
 }

@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::access::{Caller, TokenHash, new_epoch, new_token};
+use super::access::{Caller, TOKEN_PREFIX, TokenHash, new_epoch, new_token};
 use super::database::{Database, Db, Row, values};
 use super::log;
 use crate::api::parse;
@@ -172,12 +172,14 @@ pub struct Member {
     pub role: Option<Role>,
 }
 
-/// Names go into URLs and logs as they are. They have one letter case, so that none can pass for another.
+/// Names go into URLs and logs as they are, so a token that was pasted in the wrong place is none. They have
+/// one letter case, so that none can pass for another.
 pub(super) fn is_name(name: &str) -> bool {
     let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_.@".contains(&byte);
     name.len() <= NAME_BYTES_MAX
         && name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.bytes().all(is_plain)
+        && !name.contains(TOKEN_PREFIX)
 }
 
 fn name(what: &str, typed: &str) -> Result<String> {

@@ -100,9 +100,8 @@ impl Hub {
         if let Some(token) = known.as_ref().and_then(|caller| caller.token.as_ref())
             && self.rates.check_key(&token.id).is_err()
         {
-            return Err(
-                codes::RATE_LIMITED.error(format!("a token can make {} requests a second", self.limits.rate))
-            );
+            return Err(codes::RATE_LIMITED
+                .error(format!("a token's requests are limited to {} a second", self.limits.rate)));
         }
         match known {
             Some(caller) if may(&caller).is_ok() => Ok(caller),

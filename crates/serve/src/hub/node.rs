@@ -59,6 +59,9 @@ pub fn serve(options: Options, listening: impl FnOnce(SocketAddr) -> Result<()>)
             signal(SignalKind::terminate()).map_err(cannot)?,
         ];
         let mut hosts = vec![address.to_string(), format!("localhost:{}", address.port())];
+        if address.ip().is_unspecified() {
+            hosts.extend(["127.0.0.1", "[::1]"].map(|host| format!("{host}:{}", address.port())));
+        }
         hosts.extend(
             url.iter().filter_map(|url| Some(url.split_once("://")?.1.trim_end_matches('/').to_owned())),
         );

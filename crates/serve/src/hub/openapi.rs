@@ -69,7 +69,10 @@ impl Route {
         if self.method == Method::POST {
             let content = self.body.map_or_else(
                 || json!({ "application/json": { "schema": fields } }),
-                |media| json!({ media: {} }),
+                |media| match media {
+                    "application/json" => json!({ media: { "schema": { "type": "object" } } }),
+                    _ => json!({ media: { "schema": { "type": "string", "format": "binary" } } }),
+                },
             );
             operation["requestBody"] = json!({ "required": true, "content": content });
         }

@@ -73,6 +73,11 @@ fn only_asks_for_a_turn(call: &Call) -> bool {
         || matches!(tool_action, Some("claim" | "begin"))
 }
 
+fn paused(call: &Call) -> Error {
+    let error = codes::HUB_PAUSED.error("hosted writes to this project are paused");
+    if only_asks_for_a_turn(call) { error.hint("Ask again after `leftoff hub resume`.") } else { error }
+}
+
 /// Gives the caller back all that is needed to send it again.
 fn echoing(error: Error, call: &Call, account: &str) -> Error {
     let Call { request_id, lane, fields, .. } = call;
@@ -129,7 +134,7 @@ impl Turn<'_> {
             }
         }
         let answer = match self.head.is_paused && self.workspace.accepted(request_id)?.is_none() {
-            true => Err(codes::HUB_PAUSED.error("hosted writes to this project are paused")),
+            true => call.check_succession(self.workspace).and_then(|()| Err(paused(call))),
             false => self.run(call),
         };
         let is_kept = |error: &Error| {
@@ -137,6 +142,7 @@ impl Turn<'_> {
                 || (error.outcome() == Outcome::Conflict
                     && error.code != leftoff_ledger::codes::REQUEST_REUSED)
         };
+        let replaces = !answer.as_ref().is_err_and(|error| error.code == codes::ALREADY_ACCEPTED);
         let answer = match answer {
             Err(error) if is_kept(&error) && !only_asks_for_a_turn(call) => {
                 Err(self.retain(call, request_id, error)?)
@@ -146,9 +152,8 @@ impl Turn<'_> {
         };
         // Its successor now stands for it, so the earlier request must not arrive late and count too.
         if let Some(earlier) = &call.replaces_request_id
-            && !answer
-                .as_ref()
-                .is_err_and(|error| [codes::ALREADY_ACCEPTED, codes::RETAINED_FULL].contains(&error.code))
+            && replaces
+            && !answer.as_ref().is_err_and(|error| error.code == codes::RETAINED_FULL)
             && matches!(self.pending.standings.0.get(&self.key(earlier)), None | Some(Standing::Retained))
         {
             self.set(earlier, Some(Standing::Replaced), None)?;
