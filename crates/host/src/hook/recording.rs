@@ -79,6 +79,8 @@ pub(super) fn record(mut environment: Environment, place: &Whereabouts, mut even
     };
     if is_worth_sending(&event.happening) {
         workspace.sync_briefly(Occasion::MidTurn);
+    } else if matches!(event.happening, Happening::CallEnded { .. }) {
+        workspace.sync_briefly(Occasion::Reading);
     }
     match &event.happening {
         Happening::Started(source) => {

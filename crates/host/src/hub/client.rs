@@ -8,7 +8,7 @@ use leftoff_ledger::{Answer, Envelope, Error, Result};
 use leftoff_work::text;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ureq::http::Response;
+use ureq::http::{Response, StatusCode};
 use ureq::{Agent, Body, RequestBuilder};
 
 use super::wire::{self, API, Cursor, Pushed};
@@ -20,6 +20,8 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 const ANSWER_PATIENCE: Duration = Duration::from_secs(300);
 /// A quiet stream still has a heartbeat every 15 seconds.
 const SILENCE_MAX: Duration = Duration::from_secs(45);
+const RATE_PAUSE: Duration = Duration::from_millis(250);
+const RATE_PATIENCE: Duration = Duration::from_secs(10);
 const ANSWER_BYTES_MAX: u64 = 2 * wire::OPS_BYTES_MAX as u64;
 
 pub struct Client {
@@ -67,9 +69,14 @@ impl Client {
     }
 
     pub(super) fn unreachable(&self, why: impl std::fmt::Display) -> Error {
-        codes::REMOTE_UNREACHABLE
-            .error(format!("cannot reach {}: {}", self.address.hub, text::line(&why.to_string(), 300)))
-            .hint("Nothing here is lost. Check the address and that the hub runs, then try again.")
+        let why = text::line(&why.to_string(), 300);
+        let hint = match why.contains("certificate") {
+            true => {
+                "Check the address. If a private authority signed the hub's certificate, name its file in SSL_CERT_FILE."
+            }
+            false => "Nothing here is lost. Check the address and that the hub runs, then try again.",
+        };
+        codes::REMOTE_UNREACHABLE.error(format!("cannot reach {}: {why}", self.address.hub)).hint(hint)
     }
 
     fn prepared<B>(&self, request: RequestBuilder<B>, silence_max: Duration) -> RequestBuilder<B> {
@@ -82,13 +89,15 @@ impl Client {
         let pairs = query.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
         let pairs = pairs
             .map(|(name, value)| (name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
-        let request = self.agent.get(format!("{}{API}/{path}", self.address.hub)).query_pairs(pairs);
-        self.accepted(self.prepared(request, silence_max).call())
+        let request =
+            || self.agent.get(format!("{}{API}/{path}", self.address.hub)).query_pairs(pairs.clone());
+        self.accepted(|| self.prepared(request(), silence_max).call())
     }
 
     fn post(&self, path: &str, media_type: &str, body: &[u8]) -> Result<Response<Body>> {
-        let request = self.agent.post(format!("{}{API}/{path}", self.address.hub)).content_type(media_type);
-        self.accepted(self.prepared(request, ANSWER_PATIENCE).send(body))
+        let request =
+            || self.agent.post(format!("{}{API}/{path}", self.address.hub)).content_type(media_type);
+        self.accepted(|| self.prepared(request(), ANSWER_PATIENCE).send(body))
     }
 
     fn bytes(&self, response: &mut Response<Body>) -> Result<Vec<u8>> {
@@ -100,8 +109,16 @@ impl Client {
             .map_err(|error| self.unreachable(error))
     }
 
-    fn accepted(&self, sent: Result<Response<Body>, ureq::Error>) -> Result<Response<Body>> {
-        let mut response = sent.map_err(|error| self.unreachable(error))?;
+    /// A request over the rate was not served, so it is sent again, while there is time.
+    fn accepted(&self, send: impl Fn() -> Result<Response<Body>, ureq::Error>) -> Result<Response<Body>> {
+        let last_try = self.deadline.unwrap_or_else(|| Instant::now() + RATE_PATIENCE);
+        let mut response = loop {
+            let response = send().map_err(|error| self.unreachable(error))?;
+            if response.status() != StatusCode::TOO_MANY_REQUESTS || Instant::now() + RATE_PAUSE >= last_try {
+                break response;
+            }
+            std::thread::sleep(RATE_PAUSE);
+        };
         let status = response.status();
         if status.is_success() {
             return Ok(response);

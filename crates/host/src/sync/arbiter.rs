@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use leftoff_ledger::{Error, Id, Kind, LoggedOp, Op, Result, Scope, View, bundle};
 use leftoff_work::effect::EffectRun;
-use leftoff_work::graph::Node;
+use leftoff_work::graph::{Node, Status};
 use leftoff_work::role::Role;
 use leftoff_work::task::Progress;
 
@@ -28,7 +28,7 @@ const SENDS_MAX: usize = 3;
 enum Stake {
     #[default]
     None,
-    /// The end of a claim or a run, which others may be waiting for.
+    /// The end of a task, a claim or a run, which others may be waiting for.
     News,
     Turn,
     Vouch,
@@ -43,16 +43,19 @@ pub(crate) struct Arbiter {
 }
 
 fn stake(op: &Op) -> Stake {
-    let claims_now = |json: Option<&str>| {
-        let progress = json.and_then(|json| serde_json::from_str::<Progress>(json).ok());
-        progress
-            .and_then(|progress| progress.claim)
-            .is_some_and(|claim| claim.at == op.header.at && op.header.verb != "import")
+    let progress = |json: Option<&str>| {
+        serde_json::from_str::<Progress>(json.filter(|_| op.header.verb != "import")?).ok()
     };
+    let claims_now = |json| {
+        progress(json).and_then(|progress| progress.claim).is_some_and(|claim| claim.at == op.header.at)
+    };
+    let is_finished = |json| progress(json).is_some_and(|progress| progress.state != Status::Open);
     let stakes = op.writes().map(|write| match (write.change.kind.as_str(), write.field.name.as_str()) {
         (Node::NAME, "progress") if claims_now(write.value) => Stake::Turn,
         (EffectRun::NAME, "key") => Stake::Turn,
-        (Node::NAME, "progress") if !write.field.replaces.is_empty() => Stake::News,
+        (Node::NAME, "progress") if !write.field.replaces.is_empty() || is_finished(write.value) => {
+            Stake::News
+        }
         (EffectRun::NAME, "result") => Stake::News,
         _ => Stake::None,
     });

@@ -28,6 +28,8 @@ const STORE_PATIENCE: Duration = Duration::from_secs(30);
 pub(crate) enum Occasion {
     SessionStart,
     MidTurn,
+    /// The agent changed nothing, but it is at work, which renews its leases.
+    Reading,
     TurnEnd,
     Closeout,
     /// Something happened that others on the hub may be waiting for.
@@ -162,6 +164,7 @@ impl Workspace {
             Occasion::HubNews => remote.kind == Medium::Hub,
             _ if remote.kind == Medium::Hub => store.renewal(remote).has_come(),
             Occasion::MidTurn => remote.personal && store.pace(remote).allows(now()),
+            Occasion::Reading => false,
             Occasion::TurnEnd => remote.personal,
         });
         if remotes.is_empty() {
