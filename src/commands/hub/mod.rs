@@ -12,7 +12,7 @@ use leftoff_serve::hub::manage::{Account, Member, Pause, ProjectSummary};
 use leftoff_work::role::Role;
 use leftoff_work::{Named, text};
 use serde_json::{Value, json};
-use target::{Place, Target};
+use target::{Place, Reach, Target};
 
 use super::store::confirm_erasing;
 use crate::cli::named;
@@ -81,11 +81,14 @@ enum ProjectCommand {
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
     let Arguments { command, place } = arguments;
-    let (output, only_api) = (context.output, matches!(command, Command::Request(_)));
-    if let Command::Serve(arguments) = command {
-        return serve::run(arguments, &place, context);
-    }
-    let target = Target::find(&place, only_api, context)?;
+    let reach = match command {
+        Command::Serve(arguments) => return serve::run(arguments, &place, context),
+        Command::Request(_) => Reach::OnlyApi,
+        Command::Token(token::Command::Create { user: Some(_), .. })
+        | Command::Project(ProjectCommand::Create { .. }) => Reach::NewHubToo,
+        _ => Reach::AnyHub,
+    };
+    let (output, target) = (context.output, Target::find(&place, reach, context)?);
     match command {
         Command::Serve(_) => unreachable!("it ran above"),
         Command::Token(command) => token::run(command, &target, context),

@@ -38,12 +38,18 @@ pub fn run(
     let url = url.map(|url| Address::parse(&url).map(|address| address.hub)).transpose()?;
     let database = place.open(&environment)?;
     let has_accounts = database.manage("account/list", Default::default())?["items"].get(0).is_some();
+    let has_public_url = url.is_some();
     let limits = Limits { rate, streams, lease: Duration::from_secs(lease.get().into()) };
     let options = Options { database, cache: folder(&environment).join("cache"), listen, url, limits };
     hub::serve(options, |address| {
         if !has_accounts {
             context.output.note(
                 "Nobody can use it yet. Make the first token: leftoff hub token create --user NAME --admin",
+            );
+        }
+        if !address.ip().is_loopback() && !has_public_url {
+            context.output.warn(
+                "clients on other machines need https. Put a proxy that ends TLS in front, and give its address as --public-url.",
             );
         }
         let url = format!("http://{address}");

@@ -7,6 +7,7 @@ use leftoff_host::hub::{Address, Client};
 use leftoff_ledger::{IoContext, Progress, Result};
 use leftoff_serve::hub::Database;
 use leftoff_work::codes::BAD_INPUT;
+use leftoff_work::text;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -34,10 +35,42 @@ impl Place {
             .filter(|url| !url.trim().is_empty())
     }
 
-    pub fn open(&self, environment: &Environment) -> Result<Database> {
+    fn address(&self, environment: &Environment) -> String {
         let default = || format!("sqlite://{}", folder(environment).join("hub.db").display());
-        Database::open(&self.given_database().unwrap_or_else(default))
+        self.given_database().unwrap_or_else(default)
     }
+
+    /// It is made if it is not there.
+    pub fn open(&self, environment: &Environment) -> Result<Database> {
+        if self.hub.is_some() {
+            return Err(BAD_INPUT
+                .error("--hub names a hub that runs already")
+                .hint("Say where to serve with --listen, or where users reach it with --public-url."));
+        }
+        Database::open(&self.address(environment))
+    }
+
+    /// A mistyped path must not give an empty hub, which would then be backed up, or hide a project's real one.
+    fn open_existing(&self, environment: &Environment) -> Result<Database> {
+        let address = self.address(environment);
+        let file =
+            address.strip_prefix("sqlite://").or(Some(&*address).filter(|path| !path.contains([':', '='])));
+        match file.filter(|file| !Path::new(file).exists()) {
+            Some(file) => Err(leftoff_ledger::codes::NOT_FOUND
+                .error(format!("no hub is kept at {}", text::line(file, 4096)))
+                .hint("Name a running one with --hub URL, or its database with --database. `leftoff hub serve` starts one.")),
+            None => self.open(environment),
+        }
+    }
+}
+
+/// Where a command can do its work.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    OnlyApi,
+    AnyHub,
+    /// It can be the first step in setting a hub up.
+    NewHubToo,
 }
 
 pub enum Target {
@@ -46,10 +79,11 @@ pub enum Target {
 }
 
 impl Target {
-    pub fn find(place: &Place, only_api: bool, context: &mut Context) -> Result<Self> {
+    pub fn find(place: &Place, reach: Reach, context: &mut Context) -> Result<Self> {
         // Here -p names a project on the hub, which this machine need not have.
         let (environment, project) = (Environment::read()?, context.global.project.take());
         let is_kept_here = place.given_database().is_some() || folder(&environment).join("hub.db").exists();
+        let only_api = reach == Reach::OnlyApi;
         let of_checkout = context.reader().ok().map(|workspace| workspace.hub()).transpose()?.flatten();
         let address = match (&place.hub, of_checkout) {
             (Some(url), _) => Address::parse(url)?,
@@ -59,9 +93,15 @@ impl Target {
                     .error("this project has no hub")
                     .hint("Name one: --hub https://HOST/PROJECT"));
             }
-            (None, _) => return Ok(Self::Database(place.open(&environment)?, project)),
+            (None, _) if reach == Reach::NewHubToo => {
+                return Ok(Self::Database(place.open(&environment)?, project));
+            }
+            (None, _) => return Ok(Self::Database(place.open_existing(&environment)?, project)),
         };
-        let address = Address { project: project.or(address.project), ..address };
+        let address = match project {
+            Some(project) => Address::parse(&format!("{}/{project}", address.hub))?,
+            None => address,
+        };
         Client::new(&environment.home, address, None).map(Self::Api)
     }
 
