@@ -7,6 +7,7 @@ mod crews;
 mod flows;
 mod fuzz;
 mod graph;
+mod hub;
 mod manual;
 mod mcp;
 mod repair;

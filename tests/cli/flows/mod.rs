@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use crate::support::Place;
 
 #[track_caller]
-fn wait_for(mut holds: impl FnMut() -> bool) {
+pub fn wait_for(mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed() < Duration::from_secs(60), "it never happened");
@@ -44,7 +44,7 @@ fn terminal() -> (File, File) {
 }
 
 /// The exit code of `task approve` for someone who types `answer`.
-fn approve(place: &Place, task: &str, answer: &str) -> i32 {
+pub fn approve(place: &Place, task: &str, answer: &str) -> i32 {
     let (mut keyboard, screen) = terminal();
     writeln!(keyboard, "{answer}").unwrap();
     let mut command = place.leftoff(&format!("task approve {task}"));
