@@ -53,7 +53,7 @@ impl Key {
     /// Every entry that starts with this key, lowest first.
     pub fn ascending(self) -> Range {
         let high = self.0.iter().copied().chain([u8::MAX; 32]).collect();
-        Range { prefix_len: self.0.len(), low: self.0, high, descending: false }
+        Range { prefix_len: self.0.len(), low: self.0, high, descending: false, among: None }
     }
 
     /// Every entry that starts with this key, highest first: newest first, where a time comes next.
@@ -69,6 +69,7 @@ pub struct Range {
     low: Vec<u8>,
     high: Vec<u8>,
     descending: bool,
+    among: Option<BTreeSet<Id>>,
 }
 
 impl Range {
@@ -86,6 +87,11 @@ impl Range {
     pub fn before(mut self, time: Time) -> Self {
         self.high = self.at(time);
         self
+    }
+
+    /// Where records are read: passes over all but these without decoding them.
+    pub fn among(self, ids: impl IntoIterator<Item = Id>) -> Self {
+        Self { among: Some(ids.into_iter().collect()), ..self }
     }
 
     fn after_cursor(mut self, cursor: &str) -> Result<Self> {
@@ -186,6 +192,11 @@ impl View<'_> {
         let mut statement = self.connection.prepare_cached(sql)?;
         let mut rows = statement.query((&range.low, &range.high))?;
         while let Some(row) = rows.next()? {
+            if let Some(among) = &range.among
+                && !among.contains(&row.get(1)?)
+            {
+                continue;
+            }
             if visit(row.get_ref(4)?.as_blob().unwrap_or_default(), Row::read(row)?)?.is_break() {
                 break;
             }

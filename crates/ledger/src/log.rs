@@ -4,7 +4,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use crate::index::bad_cursor;
 use crate::view::only;
-use crate::{Id, Op, Page, Paging, Result, Scope, View};
+use crate::{Id, Kind, Op, Page, Paging, Result, Scope, View};
 
 /// The last op in a store.
 #[derive(Clone, Copy, Debug, Default)]
@@ -101,32 +101,55 @@ impl View<'_> {
             .try_for_each(|op| visit(op?))
     }
 
-    /// One page of the ops that `pick` keeps, newest first.
-    pub fn log<U>(&self, paging: &Paging, pick: impl FnMut(Op) -> Result<Option<U>>) -> Result<Page<U>> {
-        self.page_of_ops("SELECT seq, header, body FROM ops WHERE seq < ? ORDER BY seq DESC", paging, pick)
+    /// No op that knew of the record has a lower clock than this.
+    pub fn clock_before<T: Kind>(&self, id: Id) -> Result<u64> {
+        // A salvage may have lost the op that first made it.
+        if !self.own_ops(crate::salvage::KIND)?.is_empty() {
+            return Ok(0);
+        }
+        // One request's local op can be begun just before its shared one.
+        Ok(self.history(T::NAME, id)?.first().map_or(0, |op| op.header.clock.saturating_sub(1)))
+    }
+
+    /// One page of the ops that `pick` keeps, newest first. It ends where no earlier op reaches `clock_min`.
+    pub fn log<U>(
+        &self,
+        paging: &Paging,
+        clock_min: u64,
+        pick: impl FnMut(Op) -> Result<Option<U>>,
+    ) -> Result<Page<U>> {
+        let sql = "SELECT seq, header, body, top_clock FROM ops WHERE seq < ? ORDER BY seq DESC";
+        self.page_of_ops(sql, paging, clock_min, pick)
     }
 
     /// As [`Self::log`], without passing over the local ops, which are most of them.
     pub fn shared_log<U>(
         &self,
         paging: &Paging,
+        clock_min: u64,
         pick: impl FnMut(Op) -> Result<Option<U>>,
     ) -> Result<Page<U>> {
-        let sql = "SELECT seq, header, body FROM ops INDEXED BY shared_ops WHERE shared AND seq < ? ORDER BY seq DESC";
-        self.page_of_ops(sql, paging, pick)
+        let sql = "SELECT seq, header, body, top_clock FROM ops INDEXED BY shared_ops
+                   WHERE shared AND seq < ? ORDER BY seq DESC";
+        self.page_of_ops(sql, paging, clock_min, pick)
     }
 
     fn page_of_ops<U>(
         &self,
         sql: &str,
         paging: &Paging,
+        clock_min: u64,
         mut pick: impl FnMut(Op) -> Result<Option<U>>,
     ) -> Result<Page<U>> {
         let mut before =
             paging.cursor.as_deref().map_or(Ok(i64::MAX), str::parse).map_err(|_| bad_cursor())?;
         let mut page = Page::default();
-        for logged in self.connection.prepare_cached(sql)?.query_and_then([before], LoggedOp::read)? {
-            let logged = logged?;
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let mut rows = statement.query([before])?;
+        while let Some(row) = rows.next()?
+            && row.get::<_, i64>(3)? as u64 >= clock_min
+        {
+            let logged = LoggedOp::read(row)?;
             let Some(item) = pick(logged.op)? else { continue };
             if page.items.len() == paging.limit() {
                 page.next = Some(before.to_string());

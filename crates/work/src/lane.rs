@@ -155,6 +155,11 @@ pub fn close(tx: &mut Tx<'_>, lane: &LaneRef, if_version: Option<&str>) -> Resul
     tx.update(lane.id, |lane: &mut Lane| lane.status = LaneStatus::Closed)
 }
 
+/// The lowest clock that an op on the lane can have, so that a young lane costs no walk through an old log.
+pub fn first_clock(view: &View<'_>, lane: Option<Id>) -> Result<u64> {
+    lane.map_or(Ok(0), |lane| view.clock_before::<Lane>(lane))
+}
+
 /// Whether an op wrote the lane itself, or a record that is on it.
 pub fn is_touched_by(view: &View<'_>, lane: Id, op: &Op) -> Result<bool> {
     let lane_text = lane.to_string();

@@ -1,10 +1,11 @@
 //! What must not grow with the graph, counted in SQLite's instructions.
 
-use leftoff_ledger::{Author, Ledger, Request, Result, Time, Tx, View};
+use leftoff_ledger::{Author, Ledger, Paging, Request, Result, Time, Tx, View};
 use leftoff_work::checkpoint::CodeState;
+use leftoff_work::graph::activity::activity;
 use leftoff_work::graph::edit::{self, Add, Edit, Setting};
 use leftoff_work::graph::{self, LinkType, NodeKind, board};
-use leftoff_work::lane::LaneRef;
+use leftoff_work::lane::{self, LaneRef};
 use leftoff_work::machine::Nowhere;
 use leftoff_work::reconcile::all_cycles;
 use leftoff_work::task::{self, Caller};
@@ -111,6 +112,22 @@ fn the_search_for_cycles_reads_no_node_without_a_link() {
         store.chain(5);
         (0..others).for_each(|_| drop(store.task(None, None)));
         store.read(all_cycles).1
+    });
+    assert!(efforts[1] < efforts[0] * 3 / 2, "{efforts:?}");
+}
+
+#[test]
+fn a_young_lane_costs_no_walk_through_an_old_log() {
+    let efforts = [10, 200].map(|earlier| {
+        let mut store = Store::new();
+        store.chain(earlier);
+        let lane = store.write(|tx| lane::create(tx, "young")).unwrap().0.id;
+        let setting = Setting { lane_id: lane, code: CodeState::default(), by_agent: false };
+        store.write(|tx| edit::add(tx, &Add::new(NodeKind::Goal, "Young"), &setting)).unwrap();
+        store.chain(3);
+        let (found, effort) = store.read(|view| activity(view, &Nowhere, Some(lane), &Paging::default()));
+        assert_eq!(found.page.items.iter().map(|deed| deed.title.as_str()).collect::<Vec<_>>(), ["Young"]);
+        effort
     });
     assert!(efforts[1] < efforts[0] * 3 / 2, "{efforts:?}");
 }

@@ -72,7 +72,7 @@ impl Workspace {
     pub fn log(&mut self, paging: &Paging) -> Result<Page<LogEntry>> {
         self.read(|workspace, view| {
             let lane = workspace.lane_filter(view)?;
-            view.log(paging, |op| {
+            view.log(paging, leftoff_work::lane::first_clock(view, lane)?, |op| {
                 let touches = |lane| leftoff_work::lane::is_touched_by(view, lane, &op);
                 Ok(lane.map_or(Ok(true), touches)?.then(|| entry(op, false)))
             })

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Attachment, Label, Link, Node, Note};
 use crate::checkpoint::Checkpoint;
 use crate::exchange::Report;
-use crate::lane::{Lane, LaneNames, OnLane};
+use crate::lane::{self, Lane, LaneNames, OnLane};
 use crate::session::{self, Run, Session, SessionSummary, Status};
 use crate::{Machine, Named, text};
 
@@ -59,7 +59,7 @@ pub fn activity(
         );
     }
     let mut lanes = LaneNames::default();
-    let page = view.shared_log(paging, |op| {
+    let page = view.shared_log(paging, lane::first_clock(view, lane)?, |op| {
         // An import is many ops, and one deed: the one that carries its answer.
         let is_part = op.header.verb == crate::exchange::VERB && op.body.reply.is_none();
         let deed = if is_part { None } else { deed(view, op)? };

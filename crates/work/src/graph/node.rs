@@ -213,7 +213,7 @@ impl Node {
         Key::new("ns").text(status.name())
     }
 
-    pub(super) fn on_lane(lane: Id) -> Key {
+    pub(crate) fn on_lane(lane: Id) -> Key {
         Key::new("nl").id(lane)
     }
 
@@ -229,7 +229,7 @@ impl Node {
         Key::new("nf").text(path)
     }
 
-    pub(super) fn labelled(label: &str) -> Key {
+    pub(crate) fn labelled(label: &str) -> Key {
         Key::new("nt").text(label)
     }
 

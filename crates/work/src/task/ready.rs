@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
-use leftoff_ledger::{Id, Page, Paging, Record, Result, View};
+use leftoff_ledger::{Id, Page, Paging, Range, Record, Result, View};
 
 use super::Hold;
 use crate::Machine;
@@ -13,6 +13,7 @@ use crate::lane::LaneNames;
 /// Also ends the walk where a merge has made a cycle of parents.
 const ANCESTORS_MAX: usize = 32;
 const FEW_BLOCKERS: usize = 16;
+const FEW_NODES: usize = 500;
 
 #[derive(Clone, Debug, Default)]
 pub struct Wanted {
@@ -76,6 +77,17 @@ impl WaitingParents {
     }
 }
 
+/// The tasks that may be ready. Where few nodes have the wanted label or lane, no other is decoded.
+fn candidates(view: &View<'_>, wanted: &Wanted) -> Result<Range> {
+    let all = Node::maybe_ready().ascending();
+    for key in wanted.label.as_deref().map(Node::labelled).into_iter().chain(wanted.lane.map(Node::on_lane)) {
+        if view.count(key.clone().ascending(), FEW_NODES)? < FEW_NODES {
+            return Ok(all.among(view.record_ids(key.ascending())?));
+        }
+    }
+    Ok(all)
+}
+
 /// Finishes what the index cannot know: liveness, and what a task inherits from its parents.
 fn sieve<'a>(
     view: &'a View<'a>,
@@ -108,7 +120,7 @@ pub fn ready_nodes(
     wanted: &Wanted,
     limit: usize,
 ) -> Result<Vec<Record<Node>>> {
-    view.pick(Node::maybe_ready().ascending(), limit, sieve(view, machine, wanted))
+    view.pick(candidates(view, wanted)?, limit, sieve(view, machine, wanted))
 }
 
 /// By priority, then oldest first.
@@ -119,6 +131,6 @@ pub fn ready(
     paging: &Paging,
 ) -> Result<Page<NodeSummary>> {
     let mut lanes = LaneNames::default();
-    view.page(Node::maybe_ready().ascending(), paging, sieve(view, machine, wanted))?
+    view.page(candidates(view, wanted)?, paging, sieve(view, machine, wanted))?
         .try_map(|task| lanes.summarize(view, task))
 }

@@ -21,7 +21,7 @@ pub fn id_in(data: &Value) -> Result<String> {
 }
 
 impl Names {
-    /// It also gives the store a flow and an effect.
+    /// It also gives the store a flow, an effect and a lane that is younger than all else.
     pub fn of(stage: &Stage, shape: Shape) -> Result<Self> {
         let mut random = fastrand::Rng::with_seed(1);
         let (text, word) = match shape {
@@ -44,6 +44,7 @@ impl Names {
         ]);
         stage.json("flow cancel first --why measured")?;
         stage.json("effect run --key first -- true")?;
+        stage.json("lane create young")?;
         Ok(Self { values, rounds: 0 })
     }
 
