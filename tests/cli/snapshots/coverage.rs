@@ -167,3 +167,12 @@ fn an_edit_of_the_same_size_and_time_is_seen() {
         assert!(seen.insert(place.id("snapshot save")));
     }
 }
+
+#[test]
+fn a_store_inside_the_checkout_is_never_saved() {
+    let place = Place::repo();
+    place.write("record/tokens/hub", "a token").write("record.txt", "work").sh("ln -s app/record ../link");
+    for home in [place.dir.join("record"), place.home().join("link")] {
+        assert_eq!(saved_paths(&place.with_env("LEFTOFF_HOME", home.display())), ["record.txt"]);
+    }
+}

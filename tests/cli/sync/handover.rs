@@ -93,3 +93,19 @@ fn bad_addresses_are_refused_and_leave_nothing() {
     place.fails(3, "clone ../empty");
     assert!(place.items("project list").is_empty());
 }
+
+#[test]
+fn a_clone_does_not_make_a_project_of_a_folder_of_other_files() {
+    let Pair { laptop, address, .. } = &Pair::new(Medium::Folder, "");
+    laptop.ok("add goal First");
+    laptop.ok("sync");
+    let (stray, clone) = (Place::plain(), format!("clone {address}"));
+    stray.write("taxes.txt", "private");
+    assert_eq!(stray.fails(2, &clone)["code"], "no_checkout");
+    assert!(stray.items("project list").is_empty());
+    stray.ok("init");
+    for place in [stray, Place::plain()] {
+        place.ok(&clone);
+        assert_eq!(place.items("list goal").len(), 1);
+    }
+}

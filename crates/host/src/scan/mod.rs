@@ -157,6 +157,7 @@ fn scan(
             files.entry(path.clone()).or_insert_with(|| Listed::untracked(status));
         }
     }
+    leave_out_store(site, &mut files);
     skipped.extend(leave_out_excluded(site, &mut files, extent.pinned)?);
     let deadline = extent.time_limit.map(|limit| begun.started + took + limit);
     let mut entries = content::entries(site, view, files, old, deadline, blobs)?;
@@ -183,6 +184,15 @@ fn scan(
         skipped,
     };
     Ok((Present { worktree: site.id, tree: Tree { checkout, entries }, previous }, took))
+}
+
+/// A `LEFTOFF_HOME` inside the checkout holds tokens and other projects' records, and no work.
+fn leave_out_store(site: &Site, files: &mut BTreeMap<BString, Listed>) {
+    let home = site.home.as_ref().and_then(|home| home.canonicalize().ok());
+    let inside = home.as_ref().and_then(|home| home.strip_prefix(site.root()).ok());
+    if let Some(inside) = inside.filter(|dir| !dir.as_os_str().is_empty()) {
+        files.retain(|path, _| !path.to_path_lossy().starts_with(inside));
+    }
 }
 
 /// Drops the files in folders that set-up excluded, but for those that a restore is about to replace.

@@ -203,7 +203,17 @@ pub fn clone(
     (name, address, personal): (&str, &str, bool),
     progress: &Progress,
 ) -> Result<(Workspace, Synced)> {
-    let remote = Remote::new(name, address, personal, &target.dir()?)?;
+    let dir = target.dir()?;
+    let remote = Remote::new(name, address, personal, &dir)?;
+    // Run in a home folder by mistake, it would have every file there recorded from then on.
+    if target.project.is_none()
+        && crate::project::Registry(&environment.home).locate(&dir).is_none()
+        && dir.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+    {
+        return Err(crate::codes::NO_CHECKOUT
+            .error(format!("{} is in no git repository and no project", dir.display()))
+            .hint("Run it in your checkout of the code. To record this plain folder and all below it, first run: leftoff init"));
+    }
     // A wrong address must leave no project behind. What this fetches is kept for the sync.
     leftoff_ledger::create_private_dir(&environment.home)?;
     let scratch = tempfile::tempdir_in(&environment.home).in_store("write in", &environment.home)?;
