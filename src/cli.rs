@@ -7,7 +7,6 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use leftoff_ledger::Paging;
 use leftoff_work::Named;
-use leftoff_work::codes::BAD_INPUT;
 
 use crate::commands::{self, Command};
 use crate::context::Context;
@@ -127,11 +126,12 @@ fn usage_error(error: &clap::Error, arguments: &[OsString]) -> u8 {
     let command = ours().skip(1).find(|word| commands.find_subcommand(word).is_some());
     // Exit 2 from a hook would block the agent's prompt.
     let in_hook = command.is_some_and(|command| command == "hook");
-    if !is_help && !in_hook && ours().any(|word| word == "--json") {
-        let text = error.to_string();
-        let (message, hint) = text.split_once("\n\n").unwrap_or((&text, "See --help."));
-        let output = Output::new(true);
-        return output.fail(&BAD_INPUT.error(message.trim_start_matches("error: ")).hint(hint.trim()));
+    if !is_help && !in_hook {
+        let is_json = ours().any(|word| word == "--json");
+        if is_json || error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+            let has_dashes = ours().count() < arguments.len();
+            return Output::new(is_json).fail(&crate::help::explain(error, has_dashes));
+        }
     }
     let _ = error.print();
     if is_help || in_hook { 0 } else { 2 }

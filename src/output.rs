@@ -54,18 +54,30 @@ impl Output {
     }
 
     fn print_json<T: Serialize>(&self, envelope: &Envelope<T>) -> Result<()> {
-        let mut json = serde_json::to_vec(envelope)?;
-        json.push(b'\n');
-        self.print_bytes(&json)
+        self.print_bytes((text::json(envelope)? + "\n").as_bytes())
     }
 
     /// Prints the answer to a write. `words` say it to a person.
     pub fn answer<T: Serialize>(&self, answer: &Answer<T>, words: impl FnOnce(&T) -> String) -> Result<()> {
+        self.answer_noting("Already done; nothing was changed.", answer, words)
+    }
+
+    /// As [`Self::answer`], for a command that ran now or earlier, and may have failed.
+    pub fn receipt<T: Serialize>(&self, answer: &Answer<T>, words: impl FnOnce(&T) -> String) -> Result<()> {
+        self.answer_noting("Not run again. This is the recorded result.", answer, words)
+    }
+
+    fn answer_noting<T: Serialize>(
+        &self,
+        when_repeated: &str,
+        answer: &Answer<T>,
+        words: impl FnOnce(&T) -> String,
+    ) -> Result<()> {
         if self.json {
             return self.print_json(&answer.into());
         }
         if answer.outcome == Outcome::AlreadyApplied {
-            self.note("Already done; nothing was changed.");
+            self.note(when_repeated);
         }
         self.print(&words(&answer.data))
     }
@@ -95,7 +107,7 @@ impl Output {
         self.data(whole, |_| {
             let mut table = Table::default();
             page.items.iter().for_each(|item| row(table.row(), item));
-            table.to_string()
+            table.fitted()
         })?;
         match &page.next {
             Some(cursor) => self.note(&format!("More: --cursor {cursor}, or --limit 0 for all.")),

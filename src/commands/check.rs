@@ -45,7 +45,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
     });
     let evidence = &checked.evidence.data;
     let is_replay = checked.evidence.outcome == Outcome::AlreadyApplied;
-    output.answer(&checked.evidence, |evidence| {
+    output.receipt(&checked.evidence, |evidence| {
         text::inert(evidence.tail.as_deref().filter(|_| is_replay).unwrap_or_default()).into_owned()
     })?;
     output.note(&format!(

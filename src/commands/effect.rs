@@ -109,7 +109,7 @@ fn run_once(Run { key, probe, retry, timeout, words, offline }: Run, context: &m
         RunEffect { key, command: words, probe, retry, timeout, stdout_is_taken: context.global.json };
     let answer = offline.writer(context)?.run_effect(&effect, request_id)?;
     let (effect, is_replay) = (&answer.data, answer.outcome == Outcome::AlreadyApplied);
-    output.answer(&answer, |effect| {
+    output.receipt(&answer, |effect| {
         text::inert(effect.output.tail.as_deref().filter(|_| is_replay).unwrap_or_default()).into_owned()
     })?;
     let failed = effect.status != EffectStatus::Succeeded;

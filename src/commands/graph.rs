@@ -1,6 +1,7 @@
 use leftoff_host::actions::Reach;
 use leftoff_ledger::Result;
 use leftoff_work::graph::draw::Graph;
+use leftoff_work::text;
 use serde::Serialize;
 
 use crate::context::Context;
@@ -42,7 +43,7 @@ pub fn run(Arguments { id, format, depth, limit }: Arguments, context: &mut Cont
         Format::Json => {
             return context
                 .output
-                .print_bytes((serde_json::to_string(&graph)? + "\n").as_bytes())
+                .print_bytes((text::json(&graph)? + "\n").as_bytes())
                 .inspect(|()| remark(&graph, context));
         }
     };
@@ -56,7 +57,7 @@ fn remark(graph: &Graph, context: &Context) {
     if graph.truncated {
         context.output.note(&format!(
             "That is {}, and there are more: raise --limit or --depth.",
-            leftoff_work::text::count(graph.nodes.len(), "node")
+            text::count(graph.nodes.len(), "node")
         ));
     }
 }

@@ -27,6 +27,7 @@ enum Command {
         guard: Guard,
     },
     /// Rename a lane, which keeps its history and its branch; with one name, the current lane gets it
+    #[command(override_usage = "leftoff lane rename [OPTIONS] [OLD] <NEW>")]
     Rename {
         #[arg(value_names = ["OLD", "NEW"], num_args = 1..=2, required = true)]
         names: Vec<String>,

@@ -93,6 +93,7 @@ macro_rules! commands {
 
 commands! {
     /// Show where the work on this lane left off
+    #[command(alias = "status")]
     Resume(resume),
     /// Record how the work stands, and what comes next
     Closeout(closeout),

@@ -24,7 +24,16 @@ pub fn row(table: &mut Table, node: &NodeSummary) {
     indented_row(table, node, 0, "");
 }
 
+/// A task that is ready in spite of a claim has lost its holder.
+pub fn ready_row(table: &mut Table, node: &NodeSummary) {
+    cells(table, node, "", ", who is gone");
+}
+
 pub fn indented_row(table: &mut Table, node: &NodeSummary, depth: usize, lead: &str) {
+    cells(table, node, &("  ".repeat(depth.min(INDENT_LEVELS_MAX)) + lead), "");
+}
+
+fn cells(table: &mut Table, node: &NodeSummary, before_title: &str, after_holder: &str) {
     let style = match node.status {
         Status::InProgress | Status::Active => GOOD,
         Status::Stale => CAUTION,
@@ -35,7 +44,7 @@ pub fn indented_row(table: &mut Table, node: &NodeSummary, depth: usize, lead: &
         node.priority.map_or_else(|| node.kind.name().to_owned(), |priority| format!("task P{priority}"));
     let waits = node.waiting_for > 0 && matches!(node.status, Status::Open | Status::Stale);
     let notes = [
-        node.holder.as_ref().map(|holder| format!("claimed by {holder}")),
+        node.holder.as_ref().map(|holder| format!("claimed by {holder}{after_holder}")),
         waits.then(|| {
             format!(
                 "waits for {}{}",
@@ -52,13 +61,12 @@ pub fn indented_row(table: &mut Table, node: &NodeSummary, depth: usize, lead: &
         .chain(node.labels.iter().take(3).map(|label| format!("#{label}")))
         .collect();
     let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-    let indent = "  ".repeat(depth.min(INDENT_LEVELS_MAX));
     table
         .id(node.id)
         .text(kind)
         .styled(node.status.name(), style)
         .time(node.at)
-        .text(format!("{indent}{lead}{}{notes}", text::clip(&node.title, 100)));
+        .text(format!("{before_title}{}{notes}", text::clip(&node.title, 100)));
 }
 
 pub fn attempt(attempt: &Attempt) -> String {

@@ -20,6 +20,7 @@ enum Command {
     /// List the projects on this machine
     List(Pages),
     /// Rename a project; with one name, the current project gets it
+    #[command(override_usage = "leftoff project rename [OPTIONS] [OLD] <NEW>")]
     Rename {
         #[arg(value_names = ["OLD", "NEW"], num_args = 1..=2, required = true)]
         names: Vec<String>,

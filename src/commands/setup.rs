@@ -126,8 +126,8 @@ fn describe(plan: &Plan, remove: bool, dry_run: bool) -> String {
     });
     if !remove {
         lines.push(format!(
-            "\nRecorded: prompts, plans, last messages, commands with the end of their output, and copies of\n\
-             uncommitted files. Secrets are redacted from the text. It stays on this machine, in\n{}",
+            "\nRecorded: prompts, plans, last messages, commands with the end of their output, and copies of \
+             uncommitted files.\nSecrets are redacted from the text. It stays on this machine, in {}",
             shown(&plan.store)
         ));
     }

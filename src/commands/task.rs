@@ -30,6 +30,8 @@ enum Command {
     Ready(Ready),
     /// List tasks, newest first
     List(Filters),
+    /// Show a task in full
+    Show(super::show::Arguments),
     /// Show unfinished tasks under their parents
     Tree(Tree),
     /// Take a task, and get the fence that proves it
@@ -152,10 +154,11 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
     match arguments.command.unwrap_or(Command::Ready(Ready::default())) {
         Command::Add(node) => super::add::add(&node.of_kind(NodeKind::Task), context),
         Command::List(filters) => super::list::list(Some(NodeKind::Task), filters, context),
+        Command::Show(arguments) => super::show::run(arguments, context),
         Command::Ready(Ready { label, pages }) => output.list(
             &context.reader()?.ready(label, &pages.into())?,
             "No task is ready. `leftoff task tree` shows what is held or waiting.",
-            nodes::row,
+            nodes::ready_row,
         ),
         Command::Tree(Tree { id, limit }) => {
             let tree = context.reader()?.task_tree(id.as_deref(), limit)?;
@@ -164,7 +167,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                 tree.items
                     .iter()
                     .for_each(|branch| nodes::indented_row(table.row(), &branch.node, branch.depth, ""));
-                table.to_string()
+                table.fitted()
             })?;
             let notes = [
                 (tree.truncated, "There is more: raise --limit, or name a task."),

@@ -53,5 +53,5 @@ fn tree(walk: &Walk) -> String {
         step.why.iter().for_each(|why| _ = table.below(why, DIM));
         pending.extend(below.remove(&Some(step.node.id)).unwrap_or_default());
     }
-    table.to_string()
+    table.fitted()
 }

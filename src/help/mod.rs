@@ -2,6 +2,7 @@
 //!
 //! It builds every command, so only help and mistakes come here.
 
+mod mistakes;
 #[cfg(test)]
 mod tests;
 
@@ -9,6 +10,7 @@ use std::fmt::Write;
 
 use clap::{Command, CommandFactory};
 
+pub use self::mistakes::explain;
 use crate::cli::Cli;
 
 /// Each command's path in brackets, and then its examples.

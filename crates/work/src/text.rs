@@ -44,7 +44,7 @@ pub fn name(what: &str, name: &str) -> Result<String> {
     let name = name.trim();
     if name.is_empty() || name.len() > NAME_BYTES_MAX || name.starts_with('-') || name.chars().any(is_unsafe)
     {
-        return Err(codes::BAD_INPUT.error(format!("{} cannot name a {what}", code(name, 60))).hint(
+        return Err(codes::BAD_INPUT.error(format!("{} is not a valid {what} name", code(name, 60))).hint(
             format!("A name is one line of 1 to {NAME_BYTES_MAX} bytes that does not start with a dash."),
         ));
     }
@@ -94,6 +94,19 @@ pub fn inert(text: &str) -> Cow<'_, str> {
         if harmful(character) { shown.extend(character.escape_default()) } else { shown.push(character) }
     }
     shown.into()
+}
+
+/// A value as one line of JSON, with escapes for the unsafe characters that JSON itself would let through.
+pub fn json(value: &impl serde::Serialize) -> Result<String> {
+    let json = serde_json::to_string(value)?;
+    let mut shown = String::new();
+    let mut copied = 0;
+    for (at, character) in json.char_indices().filter(|(_, character)| is_unsafe(*character)) {
+        shown += &json[copied..at];
+        shown += &format!("\\u{:04x}", u32::from(character));
+        copied = at + character.len_utf8();
+    }
+    Ok(if copied == 0 { json } else { shown + &json[copied..] })
 }
 
 /// Text as one inert line of bounded length.

@@ -76,8 +76,9 @@ pub(super) fn confirm_erasing(
     if context.can_prompt() && question.prompt().unwrap_or(false) {
         return Ok(());
     }
+    let why = if context.can_prompt() { "that was not confirmed" } else { "that was a preview" };
     Err(leftoff_host::codes::NOT_CONFIRMED
-        .error("that was a preview, and nothing was changed")
+        .error(format!("{why}, and nothing was changed"))
         .hint("To go ahead, run the same command with --yes.")
         .data(serde_json::to_value(preview)?))
 }

@@ -49,6 +49,11 @@ pub fn run(Arguments { from, dry_run, finish }: Arguments, context: &mut Context
         _ => read_text(Path::new("-"), SECRET_BYTES_MAX)?,
     };
     let secret = secret.trim();
+    if secret.is_empty() {
+        return Err(leftoff_ledger::codes::BAD_PURGE
+            .error("no secret was given")
+            .hint("Type it when asked on a terminal, pipe it in, or give --from FILE."));
+    }
     let preview = showing(|progress| context.reader()?.preview_purge(secret, progress))?;
     if dry_run || preview.is_empty() {
         return context.output.data(&preview, |preview| describe("It is in", preview));

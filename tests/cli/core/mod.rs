@@ -9,6 +9,7 @@ mod packet;
 mod projects;
 mod review;
 mod sessions;
+mod terminal;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -80,8 +80,8 @@ fn resolve(view: &View<'_>, id: &str) -> Result<(&'static str, Id)> {
 
 fn missing(id: &str) -> leftoff_ledger::Error {
     codes::NOT_FOUND
-        .error(format!("nothing has the id {}", text::line(id, 80)))
-        .hint("Find it with `leftoff list` or `leftoff search TEXT`. For an op, use `leftoff log OP`.")
+        .error(format!("no node, checkpoint, session, snapshot or attachment has the id {}", text::line(id, 80)))
+        .hint("Find it with `leftoff list` or `leftoff search TEXT`. Other ids go to `leftoff log`, `flow show` or `effect show`.")
 }
 
 impl Workspace {

@@ -109,9 +109,10 @@ const HANDLERS: &[Handler] = &[
 ];
 
 fn write_line(output: &mut dyn Write, line: &impl Serialize) -> Result<()> {
-    let mut json = serde_json::to_vec(line)?;
-    json.push(b'\n');
-    output.write_all(&json).map_err(|error| codes::IO.error(format!("cannot write the export: {error}")))
+    let json = crate::text::json(line)? + "\n";
+    output
+        .write_all(json.as_bytes())
+        .map_err(|error| codes::IO.error(format!("cannot write the export: {error}")))
 }
 
 fn count<T: Kind>(view: &View<'_>) -> Result<usize> {
