@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use leftoff_ledger::{Access, Id, Ledger};
+use leftoff_ledger::{Access, Id, Ledger, Op, Result, View};
+use leftoff_work::Named;
+use leftoff_work::role::{Role, vouchers};
 
 use crate::project::Project;
-use crate::{Environment, Workspace};
+use crate::{Environment, Workspace, codes};
 
 /// Who is asking, and about which lane.
 pub struct Guest {
@@ -13,6 +15,18 @@ pub struct Guest {
     /// What the agent is called, if it is one.
     pub agent: Option<String>,
     pub lane: Option<String>,
+    pub role: Role,
+}
+
+/// Why `account` may not write `op`, whether it was synced or made by a call.
+pub fn overreach(op: &Op, account: &str, role: Role) -> Option<String> {
+    let needed = Role::needed_for(op);
+    if needed > role {
+        return Some(format!("it needs the role {}, which this token lacks", needed.name()));
+    }
+    // An owner brings in others' approvals when publishing a history.
+    let other = vouchers(op).find(|person| person != account).filter(|_| role < Role::Owner);
+    other.map(|person| format!("it vouches in the name of {person}, and was sent by {account}"))
 }
 
 impl Workspace {
@@ -28,7 +42,18 @@ impl Workspace {
 
     pub fn receive(&mut self, guest: Guest) {
         (self.account, self.visiting_agent, self.named_lane) = (Some(guest.account), guest.agent, guest.lane);
+        self.guest_role = Some(guest.role);
         self.warnings.clear();
+    }
+
+    /// An action's own role is only the least: its fields can make it write more, such as a waiver.
+    pub(crate) fn hold_guest_to_role(&self, view: &View<'_>, after: i64) -> Result<()> {
+        let guest = self.account.as_ref().zip(self.guest_role).filter(|(_, role)| *role < Role::Owner);
+        let Some((account, role)) = guest else { return Ok(()) };
+        view.each_op_after(after, |logged| {
+            overreach(&logged.op, account, role)
+                .map_or(Ok(()), |why| Err(codes::FORBIDDEN.error(format!("the hub refused it: {why}"))))
+        })
     }
 
     pub fn hosted_ledger(&mut self) -> &mut Ledger {

@@ -31,7 +31,7 @@ mod write;
 
 pub use environment::{Environment, now};
 pub use files::{read_text, replace_file};
-pub use hosted::Guest;
+pub use hosted::{Guest, overreach};
 pub use visitor::Visitor;
 pub use workspace::{Target, Workspace};
 pub use write::Write;

@@ -47,6 +47,8 @@ pub struct Workspace {
     pub account: Option<String>,
     /// Claims and effects go ahead, marked, if the project's hub cannot be asked.
     pub may_go_offline: bool,
+    /// On a hub: the role of whoever is asking.
+    pub(crate) guest_role: Option<leftoff_work::role::Role>,
     pub(crate) arbiter: Arbiter,
     /// What went wrong without stopping the command.
     pub warnings: Vec<String>,
@@ -130,6 +132,7 @@ impl Workspace {
             visiting_agent: None,
             account: None,
             may_go_offline: false,
+            guest_role: None,
             arbiter: Arbiter::default(),
             warnings: Vec::new(),
         }

@@ -110,6 +110,7 @@ impl Workspace {
                     Ok(())
                 })?;
                 let answer = batch.request(&request, |tx| decide(workspace, tx, taken.as_ref()))?;
+                workspace.hold_guest_to_role(batch.view(), before)?;
                 workspace.offer_to_hub(batch.view(), before).map(|()| answer)
             })
         };

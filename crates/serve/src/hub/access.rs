@@ -117,11 +117,11 @@ impl Caller {
         Ok(())
     }
 
-    /// Whatever calls through MCP is an agent, whichever token it has.
+    /// Whatever calls through MCP is an agent, whichever token it has. It can only read until it is given a role.
     pub fn guest(&self, lane: Option<String>, through_mcp: bool) -> Guest {
         let token = self.token.as_ref().filter(|token| token.is_agents || through_mcp);
         let agent = token.map(|token| format!("{}/{}", self.account, token.label));
-        Guest { account: self.account.clone(), agent, lane }
+        Guest { account: self.account.clone(), agent, lane, role: Role::Reader }
     }
 
     fn unless_expired(self: Arc<Self>) -> Result<Arc<Self>> {

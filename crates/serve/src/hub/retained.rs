@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use leftoff_host::actions::Shown;
-use leftoff_host::now;
+use leftoff_host::{Guest, now};
 use leftoff_ledger::redact::{redact, redact_json};
 use leftoff_ledger::{Answer, Error, Id, Outcome, Paging, Request, Result};
 use leftoff_work::codes::BAD_INPUT;
@@ -90,7 +90,10 @@ impl Turn<'_> {
     }
 
     fn run(&mut self, call: &Call) -> Result<Answer<Value>> {
-        self.workspace.receive(self.caller.guest(call.lane.clone(), call.action.starts_with(TOOL_PREFIX)));
+        let guest = self.caller.guest(call.lane.clone(), call.action.starts_with(TOOL_PREFIX));
+        let role = self.caller.role(self.name).unwrap_or(guest.role);
+        let role = if guest.agent.is_some() { role.min(Role::Writer) } else { role };
+        self.workspace.receive(Guest { role, ..guest });
         call.run(self.workspace)
     }
 

@@ -8,8 +8,7 @@ use axum::body::Bytes;
 use futures_util::Stream;
 use leftoff_host::hub::wire::{self, Cursor, Pushed, Refused};
 use leftoff_ledger::{Batch, Intake, Op, Parcel, Result, Scope, bundle};
-use leftoff_work::Named;
-use leftoff_work::role::{self, Role};
+use leftoff_work::role::Role;
 use tokio::sync::mpsc;
 
 use super::Hub;
@@ -60,19 +59,11 @@ impl Gate<'_> {
                 return Ok(Some(format!("{sender} has sent another op with its id")));
             }
         }
-        let needed = Role::needed_for(op);
-        let other =
-            role::vouchers(op).find(|person| person != self.account).filter(|_| self.role < Role::Owner);
-        Ok(match other {
+        Ok(match leftoff_host::overreach(op, self.account, self.role) {
             _ if op.header.scope == Scope::Local || op.is_tombstone() => {
                 Some("a hub takes only shared ops".to_owned())
             }
-            _ if needed > self.role => {
-                Some(format!("it needs the role {}, which this token lacks", needed.name()))
-            }
-            Some(person) => {
-                Some(format!("it vouches in the name of {person}, and was sent by {}", self.account))
-            }
+            Some(why) => Some(why),
             _ if op.header.clock.saturating_sub(batch.clock()) > CLOCK_LEAP_MAX => {
                 Some("its clock is impossible".to_owned())
             }
