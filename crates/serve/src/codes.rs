@@ -7,5 +7,5 @@ pub use leftoff_host::codes::{
 };
 
 leftoff_ledger::codes! {
-    CANNOT_LISTEN = "cannot_listen", Error, "The address is in use or is not this machine's. Give another with `--listen`.";
+    CANNOT_LISTEN = "cannot_listen", Error, "The address is in use or is not this machine's. Give another with `--listen`, as HOST:PORT.";
 }

@@ -99,7 +99,11 @@ impl Target {
             (None, _) => return Ok(Self::Database(place.open_existing(&environment)?, project)),
         };
         let address = match project {
-            Some(project) => Address::parse(&format!("{}/{project}", address.hub))?,
+            Some(project) => Address::parse(&format!("{}/{project}", address.hub)).map_err(|_| {
+                BAD_INPUT
+                    .error(format!("{} cannot be the name of a project on a hub", text::code(&project, 80)))
+                    .hint("List them: leftoff hub project list")
+            })?,
             None => address,
         };
         Client::new(&environment.home, address, None).map(Self::Api)

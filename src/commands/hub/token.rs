@@ -1,3 +1,5 @@
+use std::num::NonZeroU64;
+
 use leftoff_ledger::{Page, Result};
 use leftoff_serve::hub::manage::{Issued, NewToken, TokenSummary};
 use leftoff_work::codes::BAD_INPUT;
@@ -25,13 +27,16 @@ pub enum Command {
         #[arg(long, value_name = "LABEL")]
         name: Option<String>,
         /// Let it expire after this many days
-        #[arg(long, value_name = "DAYS")]
+        #[arg(long, value_name = "DAYS", value_parser = clap::value_parser!(u32).range(1..))]
         expires: Option<u32>,
     },
     /// List tokens, without their secrets
     List,
     /// Revoke a token, which also ends its open streams
-    Revoke { id: String },
+    Revoke {
+        /// Its id, or the token itself
+        id: String,
+    },
 }
 
 pub fn run(command: Command, target: &Target, context: &Context) -> Result<()> {
@@ -41,13 +46,17 @@ pub fn run(command: Command, target: &Target, context: &Context) -> Result<()> {
             .error("a token needs an account")
             .hint("Name it: leftoff hub token create --user NAME")),
         Command::Create { user, admin, agent, name, expires } => {
-            let lifetime_seconds = expires.map(|days| u64::from(days) * 86_400);
+            let lifetime_seconds = expires.and_then(|days| NonZeroU64::new(u64::from(days) * 86_400));
+            let is_own = user.is_none();
             let issued: Issued = target
                 .manage("token/create", json!(NewToken { user, admin, agent, name, lifetime_seconds }))?;
             output.data(&issued, |issued| text::line(&issued.token, 200))?;
             let user = &issued.summary.user;
-            output.note(&format!("It is shown only now. {user} gives it to `leftoff remote login URL`, or to the hub's sign-in page."));
-            if !admin {
+            output.note(&match agent {
+                true => "It is shown only now. Set it as the agent's LEFTOFF_TOKEN, or as its MCP bearer token.".to_owned(),
+                false => format!("It is shown only now. {user} gives it to `leftoff remote login URL`, or to the hub's sign-in page."),
+            });
+            if !admin && !is_own {
                 output
                     .note(&format!("To let them into a project: leftoff hub grant {user} writer -p PROJECT"));
             }

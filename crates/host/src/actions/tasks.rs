@@ -67,11 +67,11 @@ impl Workspace {
             .step_to_claim(claim)?
             .map(|id| self.sight_of(&id.to_string()).map(|sight| (id, sight)))
             .transpose()?;
-        let claimed =
-            self.write(Write { verb: "task claim", request_id, fields: claim }, |workspace, tx| {
-                let lane = workspace.lane_filter(tx)?;
-                workspace.as_caller(|caller| task::claim_seeing(tx, caller, claim, lane, seen.as_ref()))
-            })?;
+        let claimed = self.write(Write { verb: "task claim", request_id, fields: claim }, |workspace, tx| {
+            let lane = workspace.lane_filter(tx)?;
+            workspace.as_caller(|caller| task::claim_seeing(tx, caller, claim, lane, seen.as_ref()))
+        });
+        let claimed = claimed.map_err(|error| self.doubting_absence(error))?;
         // An attempt is told from the trace, which is local, so it is no part of the shared reply.
         claimed.try_map(|claimed| {
             self.read(|_, view| {

@@ -23,7 +23,11 @@ pub fn is_loopback(host: &str) -> bool {
 impl Address {
     /// Refuses an address at which a token would cross a network in clear text.
     pub fn parse(typed: &str) -> Result<Self> {
-        let bad = |why: &str| BAD_INPUT.error(why).hint("A hub's address is https://HOST/PROJECT.");
+        let bad = |why: &str| {
+            BAD_INPUT.error(why).hint(
+                "A hub's address is https://HOST/PROJECT, or on this machine http://127.0.0.1:PORT/PROJECT.",
+            )
+        };
         let uri: Uri =
             typed.trim().to_ascii_lowercase().parse().map_err(|_| bad("that is not the address of a hub"))?;
         let (Some(scheme @ ("http" | "https")), Some(authority)) = (uri.scheme_str(), uri.authority()) else {

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use leftoff_ledger::{Error, Id, Kind, LoggedOp, Op, Result, Scope, View, bundle};
+use leftoff_ledger::{Error, Id, Kind, LoggedOp, Op, Outcome, Result, Scope, View, bundle};
 use leftoff_work::effect::EffectRun;
 use leftoff_work::graph::{Node, Status};
 use leftoff_work::role::Role;
@@ -105,6 +105,16 @@ impl Workspace {
             self.arbiter.consulted = Some(Job { limits, ..Job::new(self, remote) }.run().map(drop));
         }
         Ok(())
+    }
+
+    /// Without the hub, it is not known that there is no such task, or none ready.
+    pub(crate) fn doubting_absence(&self, error: Error) -> Error {
+        match &self.arbiter.consulted {
+            Some(Err(cause)) if error.outcome() == Outcome::NotFound && !self.may_go_offline => {
+                needed(cause, Stake::Turn)
+            }
+            _ => error,
+        }
     }
 
     /// Runs a write, again if need be, until the hub has decided it.

@@ -1,5 +1,7 @@
 //! Accounts, tokens, projects and roles. The API and the `hub` commands run these same chores.
 
+use std::num::NonZeroU64;
+
 use leftoff_host::now;
 use leftoff_ledger::{Id, Page, Result, Time};
 use leftoff_work::codes::BAD_INPUT;
@@ -86,6 +88,7 @@ struct Nothing {}
 
 #[derive(Deserialize, JsonSchema)]
 struct OneToken {
+    /// Its id, or the token itself.
     id: String,
 }
 
@@ -123,7 +126,7 @@ pub struct NewToken {
     pub agent: bool,
     /// What it is for.
     pub name: Option<String>,
-    pub lifetime_seconds: Option<u64>,
+    pub lifetime_seconds: Option<NonZeroU64>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -212,7 +215,8 @@ fn create_token(db: &mut dyn Db, caller: &Caller, asked: NewToken) -> Result<Iss
     }
     let label = asked.name.as_deref().map(|label| name("a token", label)).transpose()?;
     let (id, token, created_at) = (Id::random(), new_token(), now());
-    let lifetime = asked.lifetime_seconds.map(|seconds| seconds.min(LIFETIME_SECONDS_MAX) as i64 * 1_000_000);
+    let lifetime =
+        asked.lifetime_seconds.map(|seconds| seconds.get().min(LIFETIME_SECONDS_MAX) as i64 * 1_000_000);
     // A token that expires must not be a way to one that does not.
     let own_expiry = caller.expires_at().filter(|_| user == caller.account);
     let expires_at = lifetime
@@ -250,7 +254,18 @@ fn list_tokens(db: &mut dyn Db, caller: &Caller, _: Nothing) -> Result<Page<Toke
     })
 }
 
-fn revoke_token(db: &mut dyn Db, caller: &Caller, asked: OneToken) -> Result<TokenSummary> {
+fn revoke_token(db: &mut dyn Db, caller: &Caller, mut asked: OneToken) -> Result<TokenSummary> {
+    // Whoever finds a token that has leaked knows only its secret.
+    if asked.id.contains(TOKEN_PREFIX) {
+        let found =
+            db.first("SELECT id FROM tokens WHERE hash = $1", values![TokenHash::of(&asked.id).0.to_vec()])?;
+        let unknown = || {
+            leftoff_ledger::codes::NOT_FOUND
+                .error("that token is unknown, or was revoked")
+                .hint("List them: leftoff hub token list")
+        };
+        asked.id = found.ok_or_else(unknown)?.take()?;
+    }
     Id::bounds(&asked.id)?;
     let mut tokens = list_tokens(db, caller, Nothing {})?.items;
     tokens.retain(|token| token.id.starts_with(&asked.id));
