@@ -31,6 +31,7 @@ const PLACEHOLDERS: &[(&str, &str, &str)] = &[
 fn the_marked_blocks_of_the_manual_run() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let pages = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.is_file());
     let mut blocks_run = 0;
     for path in pages.chain([root.join("README.md")]) {
         let page = std::fs::read_to_string(&path).unwrap();
