@@ -8,6 +8,9 @@ use leftoff_work::codes::BAD_INPUT;
 pub fn explain(mistake: &clap::Error, has_dashes: bool) -> Error {
     let text = mistake.to_string();
     let (message, advice) = text.split_once("\n\n").unwrap_or((&text, "See --help."));
+    // Here clap gives the command's help, whose first line is no error.
+    let is_bare = mistake.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+    let message = if is_bare { "a subcommand is needed" } else { message };
     let lacks_dashes =
         mistake.kind() == ErrorKind::UnknownArgument && !has_dashes && advice.contains("-- <COMMAND>");
     let advice =

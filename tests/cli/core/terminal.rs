@@ -48,6 +48,11 @@ fn a_command_without_its_dashes_is_told_so() {
 }
 
 #[test]
+fn a_missing_subcommand_is_named_in_json() {
+    assert_eq!(Place::repo().fails(2, "store")["message"], "a subcommand is needed");
+}
+
+#[test]
 fn a_ready_task_says_that_its_holder_is_gone() {
     let place = Place::repo();
     let id = place.id("task add Backoff");
