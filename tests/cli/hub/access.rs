@@ -146,6 +146,8 @@ fn a_token_leads_to_no_more_than_it_has(engine: Engine) {
 
     assert!(hub.holds(text(&own[0]["id"])) && !hub.holds(&ann.token["lohub_".len()..]));
     assert_lacks(&hub.place.ok("--json hub token list"), "lohub_");
+    hub.place.ok(&format!("hub token revoke {}", ann.token));
+    ann.get("/hub/whoami").refused(401, "unauthorized");
 }
 
 fn mcp_tools_obey_the_roles(engine: Engine) {

@@ -1,12 +1,13 @@
 //! What a hub decides: claims, their leases, and effects' keys.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::rig::{Engine, Hub, column, text, wait_for};
 use crate::support::{Agent, Place, assert_has};
 
 on_each_database!(
     racing_homes_get_one_claim_and_one_run,
+    a_rival_who_comes_after_the_sync_still_wins,
     without_the_hub_a_turn_is_refused_or_marked,
     a_lost_answer_to_a_claim_is_asked_for_again,
     a_lease_lapses_and_activity_renews_it,
@@ -48,13 +49,39 @@ fn racing_homes_get_one_claim_and_one_run(engine: Engine) {
     assert!(!homes[0].dir.join("mailed").exists());
 }
 
+fn a_rival_who_comes_after_the_sync_still_wins(engine: Engine) {
+    let hub = Hub::new(engine);
+    ["One", "Two"].iter().for_each(|title| drop(hub.admin.add("task", title)));
+    let ann = hub.home("ann", "writer");
+    let cut_in = |path: &'static str, fields: Value| {
+        let (rival, mut fields) = (hub.admin.clone(), Some(fields));
+        hub.front.lose_answers(move |request| {
+            if let Some(fields) = fields.take_if(|_| request.contains("exclusive=true")) {
+                rival.write(path, fields).data();
+            }
+            false
+        });
+    };
+    cut_in("task/claim", json!({}));
+    ann.ok("task claim --next");
+    assert_eq!(hub.admin.items("list?status=in_progress").len(), 2);
+    cut_in("effect/begin", json!({ "key": "k", "command": "touch ran" }));
+    ann.fails(8, "effect run --key k -- touch ran");
+    assert!(!ann.dir.join("ran").exists());
+    assert_eq!((&ann.items("sync")[0]["conflicts"], hub.admin.items("conflicts").len()), (&json!(0), 0));
+}
+
 fn without_the_hub_a_turn_is_refused_or_marked(engine: Engine) {
     let hub = Hub::new(engine);
     let task = hub.admin.add("task", "Migrate");
     let ann = hub.home("ann", "writer");
     hub.front.lead_to(None);
     ann.ok("add goal 'Other writes go on'");
-    for line in [&format!("task claim {task}"), "effect run --key k -- touch ran"] {
+    for line in [
+        &format!("task claim {task}"),
+        "task claim --next --label unheard",
+        "effect run --key k -- touch ran",
+    ] {
         assert_has(text(&ann.fails(7, line)["hint"]), "--offline");
     }
     assert!(!ann.dir.join("ran").exists());

@@ -5,7 +5,11 @@ use serde_json::json;
 use super::rig::{Api, Engine, Hub, Node, Running, text, wait_for};
 use crate::support::{Place, assert_has};
 
-on_each_database!(a_reconnect_to_any_node_misses_nothing, watch_outlasts_its_node);
+on_each_database!(
+    a_reconnect_to_any_node_misses_nothing,
+    a_backlog_of_several_pages_has_no_gap,
+    watch_outlasts_its_node
+);
 
 fn a_reconnect_to_any_node_misses_nothing(engine: Engine) {
     let hub = Hub::new(engine);
@@ -25,6 +29,21 @@ fn a_reconnect_to_any_node_misses_nothing(engine: Engine) {
     }
     assert_eq!((seq, hub.admin.items("log").len()), (8, 8));
     assert_eq!(hub.admin.open("events", None, &[("last-event-id", "nonsense")]).unwrap().status(), 400);
+}
+
+fn a_backlog_of_several_pages_has_no_gap(engine: Engine) {
+    const WRITERS: usize = 21;
+    const EACH: usize = 50;
+    let hub = Hub::with(engine, "--rate 100000");
+    let write = || (0..EACH).for_each(|_| drop(hub.admin.add("observation", "Seen")));
+    std::thread::scope(|scope| (0..WRITERS).for_each(|_| drop(scope.spawn(write))));
+    let stream = hub.admin.events(Some("0")).unwrap().ops();
+    hub.admin.add("goal", "Live");
+    let all = 1..=WRITERS * EACH + 1;
+    assert_eq!(
+        Vec::from_iter(all.clone().zip(stream).map(|(_, event)| event.data["seq"].clone())),
+        Vec::from_iter(all)
+    );
 }
 
 /// Watches from the start, and reads the `ops` that are there already.

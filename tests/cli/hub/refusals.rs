@@ -9,6 +9,7 @@ use crate::support::{Place, assert_has};
 on_each_database!(
     a_pushed_approval_is_refused_and_opens_no_gate,
     nobody_can_pose_as_another,
+    only_an_approvers_call_can_waive_approve_or_confirm,
     a_reader_receives_and_keeps_its_own_ops,
 );
 
@@ -73,6 +74,35 @@ fn nobody_can_pose_as_another(engine: Engine) {
     hub.token(json!({ "user": "ann" })).write("confirm", confirm).data();
     let garbage = hub.admin.open("ops", Some(b"not ops"), &[]).unwrap();
     assert_eq!(garbage.status(), 400);
+}
+
+fn only_an_approvers_call_can_waive_approve_or_confirm(engine: Engine) {
+    let hub = Hub::new(engine);
+    let ann = hub.home("ann", "writer");
+    ann.write("../f.toml", "name = 'f'\n[[step]]\nname = 'plan'\nreview = true");
+    let step = ann.json("flow start ../f.toml")["steps"][0]["id"].take();
+    ann.fails(7, &format!("task done {} --waive-review small", text(&step)));
+    let (writer, approver) = (hub.member("bob", "writer"), hub.member("cat", "approver"));
+    let waiving = json!({ "id": step, "waive_review": "small" });
+    writer.write("task/done", waiving.clone()).refused(403, "forbidden");
+    assert_eq!(approver.write("task/done", waiving).data()["status"], "done");
+
+    ann.write("../g.toml", "name = 'g'\n[[step]]\nname = 'ship'\napproval = true");
+    let flow = ann.json("flow start ../g.toml");
+    ann.ok(&format!("task submit {}", text(&flow["steps"][0]["id"])));
+    ann.ok("sync");
+    let step = approver.get(&format!("flow/show?id={}", text(&flow["id"]))).data()["steps"][0].take();
+    let shown =
+        json!({ "id": step["id"], "digest": step["proposal"]["digest"], "round": step["proposal"]["round"] });
+    assert_eq!(approver.write("task/approve", shown).data()["person"], "cat");
+    ann.ok(&format!("task done {}", text(&step["id"])));
+
+    let agent = hub.token(json!({ "user": "bob", "agent": true }));
+    let id = agent.write("decide", json!({ "title": "Storage", "chose": "Files" })).data()["id"].take();
+    approver.write("confirm", json!({ "id": id })).data();
+    assert_eq!(agent.write("edit", json!({ "id": id, "title": "Other" })).data()["confirmed"], false);
+    // That would bring the confirmation back.
+    agent.write("undo", json!({ "id": agent.items("log")[0]["id"] })).refused(403, "forbidden");
 }
 
 fn a_reader_receives_and_keeps_its_own_ops(engine: Engine) {
