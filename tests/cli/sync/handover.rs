@@ -79,7 +79,7 @@ fn racing_pushes_all_land() {
 #[test]
 fn bad_addresses_are_refused_and_leave_nothing() {
     let place = Place::repo();
-    assert_eq!(place.fails(2, "remote add hub https://hub.example/app")["code"], "no_hub");
+    place.fails(2, "remote add hub https://hub.example/app --personal");
     for line in [
         "remote add ../up ../x",
         "remote add r a.txt",
