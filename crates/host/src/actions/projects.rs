@@ -9,6 +9,8 @@ use leftoff_work::text;
 use crate::project::{Project, Registry};
 use crate::{Environment, Target, Workspace, Write, codes};
 
+const REVIEWS_AT_ONCE: usize = 8;
+
 /// Makes the target's repository, or else its folder, a project. For one that exists, it only sets the name.
 pub fn init(environment: Environment, target: &Target, name: Option<&str>) -> Result<Answer<Project>> {
     let home = environment.home.clone();
@@ -69,25 +71,33 @@ impl Workspace {
 
 /// What needs attention in every project. One that cannot be read is an item too.
 pub fn review_all(environment: &Environment) -> Vec<Item> {
-    let mut items = Vec::new();
-    for project in Registry(&environment.home).all() {
-        let scope = format!("-p {} ", text::shell_word(&project.name));
-        let mut workspace =
-            Workspace::of_project(environment.clone(), project, Path::new("/").to_owned(), Access::Read);
-        items.extend(workspace.review(&scope).unwrap_or_else(|error| {
-            let Project { id, name, .. } = workspace.project.clone();
-            let command = format!("leftoff {scope}doctor");
-            vec![Item {
-                id,
-                project: name,
-                lane: None,
-                kind: Concern::Unreadable,
-                at: crate::now(),
-                text: text::line(&error.message, 300),
-                command,
-            }]
-        }));
-    }
+    let projects = Registry(&environment.home).all();
+    let review_some =
+        |some: &[Project]| Vec::from_iter(some.iter().flat_map(|project| review_of(environment, project)));
+    // Most of a project's time is spent waiting for git.
+    let mut items: Vec<Item> = std::thread::scope(|scope| {
+        let shares = projects.chunks(projects.len().div_ceil(REVIEWS_AT_ONCE).max(1));
+        let threads = Vec::from_iter(shares.map(|some| scope.spawn(move || review_some(some))));
+        let finished = threads.into_iter().map(|thread| thread.join());
+        finished.flat_map(|items| items.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    });
     review::sort(&mut items);
     items
+}
+
+fn review_of(environment: &Environment, project: &Project) -> Vec<Item> {
+    let scope = format!("-p {} ", text::shell_word(&project.name));
+    let mut workspace =
+        Workspace::of_project(environment.clone(), project.clone(), Path::new("/").to_owned(), Access::Read);
+    workspace.review(&scope).unwrap_or_else(|error| {
+        vec![Item {
+            id: project.id,
+            project: project.name.clone(),
+            lane: None,
+            kind: Concern::Unreadable,
+            at: crate::now(),
+            text: text::line(&error.message, 300),
+            command: format!("leftoff {scope}doctor"),
+        }]
+    })
 }
