@@ -15,7 +15,8 @@ fn glibc_version() -> Option<Vec<u32>> {
 fn main() {
     println!("cargo::rerun-if-changed=link/hot.ld");
     let [profile, target, host, flags, root] =
-        ["PROFILE", "TARGET", "HOST", "CARGO_ENCODED_RUSTFLAGS", "CARGO_MANIFEST_DIR"].map(|name| var(name).unwrap_or_default());
+        ["PROFILE", "TARGET", "HOST", "CARGO_ENCODED_RUSTFLAGS", "CARGO_MANIFEST_DIR"]
+            .map(|name| var(name).unwrap_or_default());
     // A linker of the user's choice, such as mold, may not read linker scripts.
     let has_own_linker = var("RUSTC_LINKER").is_ok() || flags.contains("link");
     if profile != "release" || target != "x86_64-unknown-linux-gnu" || target != host || has_own_linker {

@@ -95,7 +95,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             let removed = context.reader()?.remove_remote(&name)?;
             context.output.data(&removed, |remote| {
                 format!(
-                    "Removed remote {name}. What was sent is still at {}",
+                    "Removed remote {name}. Anything that was sent is still at {}",
                     text::line(&remote.address, 500)
                 )
             })

@@ -71,7 +71,11 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                 (json!(event), line(&event))
             }
         };
-        let line = if is_json { json!({ "outcome": "ok", "data": data }).to_string() } else { words };
+        let line = if is_json {
+            text::json(&json!({ "outcome": "ok", "data": data })).unwrap_or_default()
+        } else {
+            words
+        };
         // Unlike any other command, this one has to notice that its reader has gone.
         let is_read = writeln!(anstream::stdout(), "{line}").is_ok();
         if is_read && left != Some(0) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

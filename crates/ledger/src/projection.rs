@@ -8,7 +8,8 @@ use rusqlite::OptionalExtension;
 
 use crate::frame::{self, Next};
 use crate::{
-    Access, Batch, Id, Intake, Ledger, LoggedOp, Result, Schema, View, codes, create_private_dir, database,
+    Access, Batch, Error, Id, Intake, Ledger, LoggedOp, Result, Schema, View, codes, create_private_dir,
+    database, log,
 };
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -23,8 +24,15 @@ impl Ledger {
         let (connection, format) = database::open(dir, access, PATIENCE)?;
         // In WAL mode this can lose the last commits to a power cut, but never corrupts.
         connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")?;
-        let ledger =
-            Self { dir: dir.to_owned(), generation: None, connection, format, schema, patience: PATIENCE };
+        let ledger = Self {
+            dir: dir.to_owned(),
+            generation: None,
+            connection,
+            format,
+            schema,
+            patience: PATIENCE,
+            group_after: 0,
+        };
         ledger.require_present_format().map(|()| ledger)
     }
 
@@ -35,7 +43,29 @@ impl Ledger {
 
     /// Until the group ends, each write is still all or nothing, but none is committed.
     pub fn begin_group(&mut self) -> Result<()> {
-        Ok(self.connection.execute_batch("BEGIN IMMEDIATE")?)
+        self.connection.execute_batch("BEGIN IMMEDIATE")?;
+        self.group_after = log::head(&self.connection)?.seq;
+        Ok(())
+    }
+
+    /// A savepoint would flush the search index for each write. Nearly every write that fails has changed
+    /// nothing by then, so for one that has, the group is taken back and its other writes are replayed.
+    pub(crate) fn write_in_group<R>(&self, work: impl FnOnce(&mut Batch<'_>) -> Result<R>) -> Result<R> {
+        let (head, changes) = (log::head(&self.connection)?, self.connection.total_changes());
+        let result = work(&mut Batch::new(self.view(), head));
+        if result.is_err() && self.connection.total_changes() != changes {
+            self.cut_group_at(head.seq).map_err(Error::damaged)?;
+        }
+        result
+    }
+
+    fn cut_group_at(&self, seq: i64) -> Result<()> {
+        let (view, mut entries) = (self.view(), Vec::new());
+        view.each_op_after(self.group_after, |logged| {
+            if logged.seq <= seq { view.entry(logged).map(|entry| entries.push(entry)) } else { Ok(()) }
+        })?;
+        self.connection.execute_batch("ROLLBACK; BEGIN IMMEDIATE")?;
+        Batch::new(view, log::head(&self.connection)?).replay(entries.iter().map(Vec::as_slice))
     }
 
     pub fn commit_group(&mut self, mark: Id) -> Result<()> {

@@ -31,6 +31,8 @@ pub struct Ledger {
     pub(crate) schema: Schema,
     /// How long to wait for another process.
     pub(crate) patience: Duration,
+    /// For a projection: the last op before its open group.
+    pub(crate) group_after: i64,
 }
 
 impl Ledger {
@@ -61,7 +63,15 @@ impl Ledger {
             }
             opened => opened?,
         };
-        Ok(Self { dir: dir.to_owned(), generation: Some(generation), connection, format, schema, patience })
+        Ok(Self {
+            dir: dir.to_owned(),
+            generation: Some(generation),
+            connection,
+            format,
+            schema,
+            patience,
+            group_after: 0,
+        })
     }
 
     /// Brings an older store to this program's format. Returns the format that it had, if it was older.
@@ -94,6 +104,7 @@ impl Ledger {
             format: database::format(),
             schema,
             patience: Duration::ZERO,
+            group_after: 0,
         })
     }
 
@@ -121,7 +132,7 @@ impl Ledger {
     /// Commits all that `work` does, or none of it. When this returns `Ok`, the commit is synced.
     pub fn write<R>(&mut self, work: impl FnOnce(&mut Batch<'_>) -> Result<R>) -> Result<R> {
         if self.is_in_group() {
-            return Batch::new(self.view(), log::head(&self.connection)?).attempt(work)?;
+            return self.write_in_group(work);
         }
         let (_lock, switched) = self.lock()?;
         self.commit(|batch| {

@@ -9,9 +9,8 @@ use leftoff_ledger::{Answer, Id, Result, Time};
 use leftoff_work::role::Role;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::api::Call;
+use crate::api::{Call, Reply};
 
 /// Who is asking, and about which project.
 #[derive(Clone)]
@@ -74,7 +73,7 @@ pub trait Backend: Send + Sync {
         query: Query,
     ) -> BoxFuture<'_, Result<Box<dyn Any + Send>>>;
 
-    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Answer<Value>>>;
+    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Answer<Reply>>>;
 
     /// Yields the project's latest op at once, and again whenever that changes. It ends when the secret stops
     /// being good, or the server stops.
@@ -89,7 +88,7 @@ pub trait Backend: Send + Sync {
         visit: Visit,
         request_id: String,
         disposal: Disposal,
-    ) -> BoxFuture<'_, Result<Answer<Value>>>;
+    ) -> BoxFuture<'_, Result<Answer<Reply>>>;
 }
 
 impl dyn Backend {

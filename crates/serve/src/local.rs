@@ -16,10 +16,9 @@ use leftoff_ledger::codes::{INTERNAL, NOT_FOUND};
 use leftoff_ledger::{Access, Answer, Id, IoContext, Result};
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::role::Role;
-use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use crate::api::Call;
+use crate::api::{Call, Reply};
 use crate::backend::{Backend, Disposal, Membership, Query, Retained, Viewer, Visit};
 use crate::{codes, web};
 
@@ -185,7 +184,7 @@ impl Backend for Local {
         Box::pin(self.clone().run(visit, lane, query))
     }
 
-    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Answer<Value>>> {
+    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Answer<Reply>>> {
         Box::pin(self.backend().read(visit, call.lane.clone(), move |workspace| call.run(workspace)))
     }
 
@@ -207,7 +206,7 @@ impl Backend for Local {
         Box::pin(ready(self.admit(&visit.secret).map(|()| Vec::new())))
     }
 
-    fn dispose(&self, visit: Visit, _: String, _: Disposal) -> BoxFuture<'_, Result<Answer<Value>>> {
+    fn dispose(&self, visit: Visit, _: String, _: Disposal) -> BoxFuture<'_, Result<Answer<Reply>>> {
         Box::pin(ready(self.admit(&visit.secret).and(Err(NOT_FOUND.error("only a hub retains requests")))))
     }
 }

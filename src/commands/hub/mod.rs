@@ -7,7 +7,7 @@ mod token;
 
 use std::path::PathBuf;
 
-use leftoff_ledger::{Page, Result};
+use leftoff_ledger::{Page, Paging, Result};
 use leftoff_serve::hub::manage::{Account, Member, Pause, ProjectSummary};
 use leftoff_work::role::Role;
 use leftoff_work::{Named, text};
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use target::{Place, Reach, Target};
 
 use super::store::confirm_erasing;
-use crate::cli::named;
+use crate::cli::{Pages, named};
 use crate::context::Context;
 use crate::output::DIM;
 
@@ -43,7 +43,7 @@ enum Command {
     /// Take an account's role in a project away
     Revoke { user: String },
     /// List who has which role in a project
-    Members,
+    Members(Pages),
     /// List and delete accounts
     #[command(subcommand)]
     Account(AccountCommand),
@@ -64,7 +64,7 @@ enum Command {
 #[derive(clap::Subcommand)]
 enum AccountCommand {
     /// List the accounts
-    List,
+    List(Pages),
     /// Erase an account with its tokens, roles and retained requests. Its ops stay
     Delete { user: String },
 }
@@ -72,7 +72,7 @@ enum AccountCommand {
 #[derive(clap::Subcommand)]
 enum ProjectCommand {
     /// List the projects
-    List,
+    List(Pages),
     /// Create an empty project. `publish` does this too
     Create { name: String },
     /// Erase a project and all its history on the hub. Each machine keeps its own copy
@@ -95,20 +95,20 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         Command::Request(command) => requests::run(command, &target, context),
         Command::Grant { user, role } => set_role(&target, &user, Some(role), context),
         Command::Revoke { user } => set_role(&target, &user, None, context),
-        Command::Members => {
+        Command::Members(pages) => {
             let page: Page<Member> = target.manage("member/list", json!({ "project": target.project()? }))?;
             output.list(
-                &page,
+                &Paging::from(pages).slice(page.items)?,
                 "Only admins can use it. Add someone: leftoff hub grant USER ROLE",
                 |table, member| {
                     table.text(&member.user).text(member.role.map_or("", Role::name));
                 },
             )
         }
-        Command::Account(AccountCommand::List) => {
+        Command::Account(AccountCommand::List(pages)) => {
             let page: Page<Account> = target.manage("account/list", json!({}))?;
             output.list(
-                &page,
+                &Paging::from(pages).slice(page.items)?,
                 "No accounts yet: leftoff hub token create --user NAME --admin",
                 |table, account| {
                     table.text(&account.user).styled(if account.admin { "admin" } else { "" }, DIM);
@@ -122,10 +122,10 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             );
             erase(&target, ("account/delete", "delete an account"), json!({ "user": user }), &what, context)
         }
-        Command::Project(ProjectCommand::List) => {
+        Command::Project(ProjectCommand::List(pages)) => {
             let page: Page<ProjectSummary> = target.manage("project/list", json!({}))?;
             output.list(
-                &page,
+                &Paging::from(pages).slice(page.items)?,
                 "No projects yet. In a checkout, run: leftoff publish URL",
                 |table, project| {
                     table

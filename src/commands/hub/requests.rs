@@ -1,9 +1,10 @@
-use leftoff_ledger::{Page, Result};
+use leftoff_ledger::{Page, Paging, Result};
 use leftoff_serve::backend::Retained;
 use leftoff_work::text;
 use serde_json::{Value, json};
 
 use super::target::Target;
+use crate::cli::Pages;
 use crate::commands::store::confirm_erasing;
 use crate::context::Context;
 use crate::output::DIM;
@@ -11,7 +12,7 @@ use crate::output::DIM;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List your hosted writes that met a conflict or a pause
-    List,
+    List(Pages),
     /// Print one as JSON. `closeout --from` takes a closeout's
     Show { request: String },
     /// Send one again, as it was
@@ -27,14 +28,18 @@ pub fn run(command: Command, target: &Target, context: &Context) -> Result<()> {
         unreachable!("requests go through the API")
     };
     let (name, fields, words) = match command {
-        Command::List => {
+        Command::List(pages) => {
             let page: Page<Retained> = client.call("request/list", &Value::Null)?.data;
-            return output.list(&page, "None of your requests is retained.", |table, retained| {
-                table
-                    .text(retained.call.request_id.as_deref().unwrap_or_default())
-                    .text(&retained.call.action);
-                table.time(retained.at).styled(&retained.reason, DIM);
-            });
+            return output.list(
+                &Paging::from(pages).slice(page.items)?,
+                "None of your requests is retained.",
+                |table, retained| {
+                    table
+                        .text(retained.call.request_id.as_deref().unwrap_or_default())
+                        .text(&retained.call.action);
+                    table.time(retained.at).styled(&retained.reason, DIM);
+                },
+            );
         }
         Command::Show { request } => {
             let retained: Value = client.call("request/show", &json!({ "request_id": request }))?.data;

@@ -1,9 +1,11 @@
+use std::net::TcpListener;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use leftoff_host::Environment;
 use leftoff_host::hub::Address;
 use leftoff_ledger::Result;
+use leftoff_serve::codes::CANNOT_LISTEN;
 use leftoff_serve::hub::{self, Limits, Options};
 use serde_json::json;
 
@@ -36,11 +38,14 @@ pub fn run(
 ) -> Result<()> {
     let environment = Environment::read()?;
     let url = url.map(|url| Address::parse(&url).map(|address| address.hub)).transpose()?;
+    // First, so that a hub which cannot start leaves no database behind.
+    let listener = TcpListener::bind(&listen)
+        .map_err(|error| CANNOT_LISTEN.error(format!("cannot listen on {listen}: {error}")))?;
     let database = place.open(&environment)?;
     let has_accounts = database.manage("account/list", Default::default())?["items"].get(0).is_some();
     let has_public_url = url.is_some();
     let limits = Limits { rate, streams, lease: Duration::from_secs(lease.get().into()) };
-    let options = Options { database, cache: folder(&environment).join("cache"), listen, url, limits };
+    let options = Options { database, cache: folder(&environment).join("cache"), listener, url, limits };
     hub::serve(options, |address| {
         if !has_accounts {
             context.output.note(

@@ -1,12 +1,13 @@
 use std::num::NonZeroU64;
 
-use leftoff_ledger::{Page, Result};
+use leftoff_ledger::{Page, Paging, Result};
 use leftoff_serve::hub::manage::{Issued, NewToken, TokenSummary};
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::text;
 use serde_json::json;
 
 use super::target::Target;
+use crate::cli::Pages;
 use crate::context::Context;
 use crate::output::DIM;
 
@@ -31,7 +32,7 @@ pub enum Command {
         expires: Option<u32>,
     },
     /// List tokens, without their secrets
-    List,
+    List(Pages),
     /// Revoke a token, which also ends its open streams
     Revoke {
         /// Its id, or the token itself
@@ -62,21 +63,21 @@ pub fn run(command: Command, target: &Target, context: &Context) -> Result<()> {
             }
             Ok(())
         }
-        Command::List => {
+        Command::List(pages) => {
             let page: Page<TokenSummary> = target.manage("token/list", json!({}))?;
             output.list(
-                &page,
+                &Paging::from(pages).slice(page.items)?,
                 "No tokens yet: leftoff hub token create --user NAME --admin",
                 |table, token| {
                     let expiry = token.expires_at.map(|at| match at <= leftoff_host::now() {
                         true => "expired".to_owned(),
                         false => format!("expires {}", at.timestamp().strftime("%F")),
                     });
-                    table.id(token.id).text(&token.user).text(&token.name).text(if token.agent {
-                        "agent"
-                    } else {
-                        "person"
-                    });
+                    table
+                        .id(token.id)
+                        .text(&token.user)
+                        .text(if token.name == token.id.short() { "" } else { &token.name })
+                        .text(if token.agent { "agent" } else { "person" });
                     table.time(token.created_at).styled(expiry.unwrap_or_default(), DIM);
                 },
             )

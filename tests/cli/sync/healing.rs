@@ -178,3 +178,18 @@ fn a_rebuilt_or_copied_home_sends_only_what_is_new() {
     server.ok(&format!("clone {}", laptop.home().join("record").display()));
     assert_eq!(server.items("list goal").len(), 3);
 }
+
+#[test]
+fn a_clone_lists_ops_in_the_order_in_which_they_were_written() {
+    let Pair { laptop, server, address } = &Pair::new(Medium::Folder, "");
+    for bytes in [3000, 1000, 2000, 1] {
+        laptop.ok(&format!("add goal Goal --body {}", "x".repeat(bytes)));
+        laptop.ok("sync");
+    }
+    server.ok(&format!("clone {address}"));
+    let ops = |place: &crate::support::Place| {
+        let added = place.items("log").into_iter().filter(|op| op["verb"] == "add");
+        added.map(|op| op["id"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!((ops(server).len(), ops(server)), (4, ops(laptop)));
+}

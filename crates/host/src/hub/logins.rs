@@ -25,7 +25,15 @@ pub(super) fn token(home: &Path, address: &Address) -> Result<String> {
 
 /// Keeps the token once the hub has accepted it. Returns whose it is.
 pub fn login(home: &Path, address: &Address, token: &str) -> Result<Value> {
-    let identity = Client::with_token(address.clone(), token, None)?.manage("whoami", Value::Null)?;
+    let identity =
+        Client::with_token(address.clone(), token, None)?.manage("whoami", Value::Null).map_err(|error| {
+            match error.code == codes::UNAUTHORIZED {
+                true => {
+                    error.hint("Check that you gave the whole token, or get a new one from the hub's admin.")
+                }
+                false => error,
+            }
+        })?;
     let path = file(home, address);
     let dir = path.parent().unwrap_or(home);
     create_private_dir(dir)?;

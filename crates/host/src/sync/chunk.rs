@@ -88,6 +88,13 @@ impl Chunk {
         self.each_bundle(packed, |input| bundle::Reader::new(input).try_for_each(|parcel| visit(parcel?)))
     }
 
+    /// `None` if it cannot be read. Reading it in earnest then says why.
+    pub fn first_clock(&self, transport: &mut dyn Transport) -> Option<u64> {
+        let packed = self.fetch(transport).ok()?;
+        let input = zstd::Decoder::with_buffer(&packed[..]).ok()?.take(self.unpacked_bytes);
+        Some(bundle::Reader::new(input).next()?.ok()?.op.header.clock)
+    }
+
     pub fn unpack(&self, packed: &[u8]) -> Result<Vec<u8>> {
         zstd::bulk::decompress(packed, self.unpacked_bytes as usize).map_err(unreadable)
     }

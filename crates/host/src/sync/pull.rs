@@ -80,7 +80,11 @@ impl Exchange<'_> {
         self.report.unread = listing.partial.iter().map(|name| format!("{name}: it is partial")).collect();
         let is_new = |chunk: &&Chunk| self.state.chunks.get(&chunk.name).is_none_or(|known| known.read_again);
         let mut new: Vec<&Chunk> = listing.chunks.iter().filter(is_new).collect();
-        new.sort_by_key(|chunk| chunk.unpacked_bytes);
+        match self.limits.deadline {
+            // The log lists ops as they arrived, so older chunks should come first.
+            None if new.len() > 1 => new.sort_by_cached_key(|chunk| chunk.first_clock(self.transport)),
+            _ => new.sort_by_key(|chunk| chunk.unpacked_bytes),
+        }
         let total: u64 = new.iter().map(|chunk| chunk.ops).sum();
         let mut outdated = Vec::new();
         if is_bulk(self.ledger, self.limits, total)? {

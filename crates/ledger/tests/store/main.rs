@@ -2,6 +2,7 @@
 
 mod blobs;
 mod merging;
+mod projecting;
 mod purging;
 mod regenerating;
 

@@ -42,7 +42,7 @@ macro_rules! actions {
             output: |generator| generator.subschema_for::<$output>(),
             run: |workspace, fields, _request_id| {
                 let answer: Answer<$output> = actions!(@call $role, $input, $output, $run, workspace, fields, _request_id);
-                answer.try_map(|data| Ok(serde_json::to_value(data)?))
+                super::written(answer)
             },
         }),*];
     };

@@ -13,6 +13,7 @@ use leftoff_work::role::Role;
 use schemars::{Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 
 use crate::codes;
@@ -22,7 +23,19 @@ use crate::tools::{Common, TOOLS};
 pub(crate) const TOOL_PREFIX: &str = "mcp:";
 
 /// Runs an action with its fields and its request id.
-pub(crate) type Run = fn(&mut Workspace, Map<String, Value>, Option<String>) -> Result<Answer<Value>>;
+pub(crate) type Run<T = Reply> = fn(&mut Workspace, Map<String, Value>, Option<String>) -> Result<Answer<T>>;
+
+/// An answer's data as JSON text, which spares building a tree of it only to write that out.
+pub type Reply = Box<RawValue>;
+
+pub(crate) fn written(answer: Answer<impl Serialize>) -> Result<Answer<Reply>> {
+    answer.try_map(|data| Ok(to_raw_value(&data)?))
+}
+
+enum Runner {
+    Action(Run),
+    Tool(Run<Value>),
+}
 
 pub struct Action {
     pub name: &'static str,
@@ -52,16 +65,20 @@ impl Call {
         Ok(Self { action, lane, request_id, replaces_request_id, fields })
     }
 
-    /// The least role that may make it, and what it runs.
-    pub(crate) fn find(&self) -> Result<(Role, Run)> {
+    /// The least role that may make it.
+    pub(crate) fn role(&self) -> Result<Role> {
+        Ok(self.find()?.0)
+    }
+
+    fn find(&self) -> Result<(Role, Runner)> {
         let found = match self.action.strip_prefix(TOOL_PREFIX) {
-            Some(name) => TOOLS
+            Some(name) => TOOLS.iter().find(|tool| tool.name == name).map(|tool| {
+                (if tool.reads(&self.fields) { Role::Reader } else { Role::Writer }, Runner::Tool(tool.run))
+            }),
+            None => ACTIONS
                 .iter()
-                .find(|tool| tool.name == name)
-                .map(|tool| (if tool.reads(&self.fields) { Role::Reader } else { Role::Writer }, tool.run)),
-            None => {
-                ACTIONS.iter().find(|known| known.name == self.action).map(|found| (found.role, found.run))
-            }
+                .find(|known| known.name == self.action)
+                .map(|found| (found.role, Runner::Action(found.run))),
         };
         found.ok_or_else(|| {
             leftoff_ledger::codes::NOT_FOUND
@@ -71,10 +88,14 @@ impl Call {
     }
 
     /// `workspace` is already aimed at the call's lane.
-    pub fn run(&self, workspace: &mut Workspace) -> Result<Answer<Value>> {
-        let (_, run) = self.find()?;
+    pub fn run(&self, workspace: &mut Workspace) -> Result<Answer<Reply>> {
+        let (_, runner) = self.find()?;
         self.check_succession(workspace)?;
-        run(workspace, self.fields.clone(), self.request_id.clone())
+        let (fields, request_id) = (self.fields.clone(), self.request_id.clone());
+        match runner {
+            Runner::Action(run) => run(workspace, fields, request_id),
+            Runner::Tool(run) => written(run(workspace, fields, request_id)?),
+        }
     }
 
     /// Only another request, which was not accepted, can be replaced.

@@ -95,9 +95,8 @@ impl Caller {
             None => format!("{account} has no role in a project called {shown}"),
         };
         let grant = format!("leftoff hub grant {account} {} -p {}", needed.name(), text::shell_word(&shown));
-        Err(codes::FORBIDDEN
-            .error(why)
-            .hint(format!("Check the project's name, or ask an owner to run: {grant}")))
+        let ask = if self.role(project).is_some() { "Ask" } else { "Check the project's name, or ask" };
+        Err(codes::FORBIDDEN.error(why).hint(format!("{ask} an owner to run: {grant}")))
     }
 
     pub fn require_person(&self) -> Result<()> {

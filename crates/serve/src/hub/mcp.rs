@@ -36,7 +36,10 @@ pub(super) async fn serve(Asked { hub, caller, project, headers, body, .. }: Ask
             replaces_request_id: asked.common.replaces_request_id,
             fields: asked.arguments,
         };
-        async move { hub.call(caller, &project, call).await }.boxed()
+        async move {
+            hub.call(caller, &project, call).await?.try_map(|data| Ok(serde_json::from_str(data.get())?))
+        }
+        .boxed()
     };
     let server = Server { answer: Arc::new(answer), is_hosted: true };
     let service = StreamableHttpService::new(

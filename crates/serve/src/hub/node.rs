@@ -1,6 +1,6 @@
 //! Starting a node, its upkeep while it runs, and stopping it.
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -24,7 +24,7 @@ pub struct Options {
     pub database: Database,
     /// Where the node keeps what it can build again.
     pub cache: PathBuf,
-    pub listen: String,
+    pub listener: TcpListener,
     /// Where users reach it, if that is not where it listens.
     pub url: Option<String>,
     pub limits: Limits,
@@ -44,15 +44,15 @@ fn claim_cache(caches: &Path) -> Result<(PathBuf, Lock)> {
 
 /// Returns after SIGINT or SIGTERM, once the requests under way are answered. `listening` is told the address.
 pub fn serve(options: Options, listening: impl FnOnce(SocketAddr) -> Result<()>) -> Result<()> {
-    let Options { database, cache, listen, url, limits } = options;
-    let cannot =
-        |error: std::io::Error| codes::CANNOT_LISTEN.error(format!("cannot listen on {listen}: {error}"));
+    let Options { database, cache, listener, url, limits } = options;
+    let cannot = |error: std::io::Error| codes::CANNOT_LISTEN.error(format!("cannot serve: {error}"));
     let (cache, _lock) = claim_cache(&cache)?;
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum.or(Some(10_240)), ..files });
     let runtime = tokio::runtime::Runtime::new().map_err(cannot)?;
     let served = runtime.block_on(async {
-        let listener = tokio::net::TcpListener::bind(&listen).await.map_err(cannot)?;
+        listener.set_nonblocking(true).map_err(cannot)?;
+        let listener = tokio::net::TcpListener::from_std(listener).map_err(cannot)?;
         let address = listener.local_addr().map_err(cannot)?;
         let [mut interrupt, mut terminate] = [
             signal(SignalKind::interrupt()).map_err(cannot)?,

@@ -8,12 +8,11 @@ use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use leftoff_ledger::{Answer, Id, Result};
 use leftoff_work::role::Role;
-use serde_json::Value;
 
 use super::access::{self, Caller};
 use super::desk::Need;
 use super::{Hub, manage};
-use crate::api::Call;
+use crate::api::{Call, Reply};
 use crate::backend::{Backend, Disposal, Membership, Query, Retained, Viewer, Visit};
 
 pub(super) struct Pages(pub Arc<Hub>);
@@ -64,7 +63,7 @@ impl Backend for Pages {
         .boxed()
     }
 
-    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Answer<Value>>> {
+    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Answer<Reply>>> {
         async move { self.0.call(self.member(&visit).await?, &visit.project, call).await }.boxed()
     }
 
@@ -87,7 +86,7 @@ impl Backend for Pages {
         visit: Visit,
         request_id: String,
         disposal: Disposal,
-    ) -> BoxFuture<'_, Result<Answer<Value>>> {
+    ) -> BoxFuture<'_, Result<Answer<Reply>>> {
         async move { self.0.dispose(self.member(&visit).await?, &visit.project, request_id, disposal).await }
             .boxed()
     }

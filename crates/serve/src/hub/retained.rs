@@ -18,7 +18,7 @@ use super::access::Caller;
 use super::batch::Turn;
 use super::database::{Db, values};
 use super::desk::Need;
-use crate::api::{Call, TOOL_PREFIX};
+use crate::api::{Call, Reply, TOOL_PREFIX, written};
 use crate::backend::{Disposal, Retained};
 use crate::codes;
 
@@ -89,7 +89,7 @@ impl Turn<'_> {
         Request::key_of(&self.caller.account, request_id)
     }
 
-    fn run(&mut self, call: &Call) -> Result<Answer<Value>> {
+    fn run(&mut self, call: &Call) -> Result<Answer<Reply>> {
         let guest = self.caller.guest(call.lane.clone(), call.action.starts_with(TOOL_PREFIX));
         let role = self.caller.role(self.name).unwrap_or(guest.role);
         let role = if guest.agent.is_some() { role.min(Role::Writer) } else { role };
@@ -119,7 +119,7 @@ impl Turn<'_> {
         self.db.execute("INSERT INTO requests VALUES ($1, $2, $3, $4, $5, $6)", row).map(drop)
     }
 
-    fn write(&mut self, call: &Call, request_id: &str) -> Result<Answer<Value>> {
+    fn write(&mut self, call: &Call, request_id: &str) -> Result<Answer<Reply>> {
         let standing = self.pending.standings.0.get(&self.key(request_id)).copied();
         match standing {
             Some(Standing::Retained) if self.retained(request_id)?.call != redacted(call) => {
@@ -193,11 +193,11 @@ impl Turn<'_> {
         Ok(refusal.data(data))
     }
 
-    fn dispose(&mut self, request_id: &str, disposal: Disposal) -> Result<Answer<Value>> {
+    fn dispose(&mut self, request_id: &str, disposal: Disposal) -> Result<Answer<Reply>> {
         let (standing, checkpoint) = match disposal {
             Disposal::Retry => {
                 let call = self.retained(request_id)?.call;
-                self.caller.require(self.name, call.find()?.0)?;
+                self.caller.require(self.name, call.role()?)?;
                 return self.write(&call, request_id);
             }
             Disposal::Discard => (Standing::Discarded, None),
@@ -212,11 +212,11 @@ impl Turn<'_> {
         };
         let data = json!({ "request_id": request_id, "state": standing, "checkpoint": checkpoint });
         if self.pending.standings.0.get(&self.key(request_id)) == Some(&standing) {
-            return Ok(Answer { data, outcome: Outcome::AlreadyApplied });
+            return written(Answer { data, outcome: Outcome::AlreadyApplied });
         }
         self.retained(request_id)?;
         self.pending.has_erased = true;
-        self.set(request_id, Some(standing), None).map(|()| Answer::new(data))
+        self.set(request_id, Some(standing), None).and_then(|()| written(Answer::new(data)))
     }
 }
 
@@ -226,8 +226,8 @@ impl Hub {
         caller: Arc<Caller>,
         project: &str,
         call: Call,
-    ) -> Result<Answer<Value>> {
-        let mut need = Need::new(caller.clone(), call.find()?.0);
+    ) -> Result<Answer<Reply>> {
+        let mut need = Need::new(caller.clone(), call.role()?);
         if !need.writes {
             return self.visit(project, need, move |turn| turn.run(&call)).await;
         }
@@ -278,7 +278,7 @@ impl Hub {
         project: &str,
         request_id: String,
         disposal: Disposal,
-    ) -> Result<Answer<Value>> {
+    ) -> Result<Answer<Reply>> {
         let mut ids = vec![request_id.clone()];
         if let Disposal::Retry = disposal {
             ids.extend(

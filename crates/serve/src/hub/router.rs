@@ -151,6 +151,18 @@ async fn unknown(State(hub): State<Arc<Hub>>, request: Request) -> Result<(), Re
         .into())
 }
 
+async fn wrong_method(hub: State<Arc<Hub>>, request: Request) -> Response {
+    match unknown(hub, request).await {
+        Err(Refusal(error)) if error.outcome() == leftoff_ledger::Outcome::NotFound => {
+            let error = BAD_INPUT
+                .error("that route has no such method")
+                .hint("A read is a GET, and a write is a POST.");
+            (StatusCode::METHOD_NOT_ALLOWED, Refusal(error)).into_response()
+        }
+        refused => refused.into_response(),
+    }
+}
+
 pub(super) fn api(hub: Arc<Hub>) -> Router {
     let mut router = Router::new()
         .route("/livez", get(async || "alive\n"))
@@ -166,5 +178,5 @@ pub(super) fn api(hub: Arc<Hub>) -> Router {
         router = router
             .route(&path, on(filter, async move |State(hub), request| endpoint.serve(hub, request).await));
     }
-    router.with_state(hub)
+    router.method_not_allowed_fallback(wrong_method).with_state(hub)
 }

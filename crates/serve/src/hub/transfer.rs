@@ -80,7 +80,7 @@ impl Turn<'_> {
         let (before, role) = (cursor(self.end()), self.caller.role(self.name).unwrap_or(Role::Reader));
         let mut gate =
             Gate { db: self.db, head, entries: &self.pending.entries, account: &self.caller.account, role };
-        self.workspace.hosted_ledger().write(|batch| {
+        let take = |batch: &mut Batch<'_>| {
             let (mut intake, mut refused) = (Intake::new(batch.view())?, Vec::new());
             for parcel in parcels {
                 let op = &parcel.op;
@@ -110,7 +110,9 @@ impl Turn<'_> {
             }
             intake.finish(batch.view())?;
             Ok(Pushed { before, after: cursor(batch.view().op_count()?), refused })
-        })
+        };
+        // A purge alters earlier ops, which only a savepoint can take back.
+        self.workspace.hosted_ledger().write(|batch| batch.attempt(take)?)
     }
 
     fn give(&mut self, after: Cursor, bytes_max: u64) -> Result<(Vec<u8>, Cursor)> {

@@ -34,7 +34,7 @@ pub struct Tool {
     pub description: &'static str,
     pub read_only: bool,
     pub schema: fn() -> Map<String, Value>,
-    pub run: Run,
+    pub run: Run<Value>,
 }
 
 impl Tool {

@@ -3,6 +3,7 @@
 use askama::Template;
 use axum::http::StatusCode;
 use axum::response::Response;
+use futures_util::StreamExt;
 use leftoff_host::Workspace;
 use leftoff_ledger::{Id, Paging, Result, Time};
 use leftoff_work::flow::FlowReport;
@@ -17,6 +18,8 @@ use super::{Context, Page};
 use crate::web::address::Links;
 use crate::web::{App, Visitor, html};
 
+/// Each mostly waits for its `git status`.
+const PROJECTS_AT_ONCE: usize = 4;
 const NEEDS_SHOWN_MAX: usize = 40;
 const NEEDS_PER_PROJECT_MAX: usize = 5;
 const LANES_MAX: usize = 30;
@@ -164,8 +167,7 @@ pub fn page(workspace: &mut Workspace, at: &Context) -> Result<Page> {
 
 impl App {
     pub(in crate::web) async fn home(&self, visitor: &Visitor) -> Result<Response> {
-        let mut projects = Vec::new();
-        for name in visitor.viewer.projects.iter().map(|project| project.name.clone()) {
+        let one = |name: String| async move {
             let links = self.links(&name);
             let own = links.clone();
             let read = move |workspace: &mut Workspace| {
@@ -173,12 +175,11 @@ impl App {
                 let needs = needs(workspace, &flows, &own, NEEDS_PER_PROJECT_MAX)?;
                 Ok((needs, workspace.activity(&first(1))?, workspace.lanes(&first(6))?.items))
             };
-            projects.push(Project {
-                standing: self.backend.read(visitor.visit(&name), None, read).await,
-                name,
-                links,
-            });
-        }
+            Project { standing: self.backend.read(visitor.visit(&name), None, read).await, name, links }
+        };
+        let names: Vec<String> = visitor.viewer.projects.iter().map(|project| project.name.clone()).collect();
+        let mut projects: Vec<Project> =
+            futures_util::stream::iter(names).map(one).buffered(PROJECTS_AT_ONCE).collect().await;
         projects.sort_by_key(|project| match &project.standing {
             Ok((needs, activity, _)) => (
                 1 + u8::from(needs.items.is_empty()),
