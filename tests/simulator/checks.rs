@@ -49,7 +49,18 @@ pub fn all(world: &mut World) {
     every_value_stands_or_was_replaced(&ops, &state);
 
     for (remote, audience) in world.remotes.iter_mut().zip(AUDIENCES) {
-        assert!(first.ledger.read(|view| Comparison::of(view, remote, audience, 0)).unwrap().in_sync);
+        assert!(
+            first
+                .ledger
+                .read(|view| Comparison::of(
+                    view,
+                    |take| leftoff_host::sync::each_bundle(remote, take),
+                    audience,
+                    0
+                ))
+                .unwrap()
+                .in_sync
+        );
     }
     let mut teammate = Replica::new(0);
     let report = teammate.sync(1, &mut world.remotes[1], CHUNK_BYTES).unwrap();

@@ -84,7 +84,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             let call =
                 Call { action: "closeout".to_owned(), lane: None, request_id, replaces_request_id, fields };
             call.run(workspace)
-                .and_then(|answer| answer.try_map(|closed| Ok(serde_json::from_value(closed)?)))
+                .and_then(|answer| answer.try_map(|closed| Ok(serde_json::from_str(closed.get())?)))
         }
     };
     let closed = closed.map_err(|error| for_retry(error, context.global.lane.as_deref(), account))?;

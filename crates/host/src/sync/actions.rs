@@ -156,7 +156,9 @@ impl Workspace {
 
     pub fn compare_with(&mut self, remote: &Remote, limit: usize) -> Result<Comparison> {
         let mut opened = self.remote_store().open(remote, None)?;
-        self.read(|_, view| Comparison::of(view, &mut opened.link, remote.audience(), limit))
+        self.read(|_, view| {
+            Comparison::of(view, |take| opened.link.each_bundle(take), remote.audience(), limit)
+        })
     }
 
     pub fn sync(&mut self, remote: Remote, request: &SyncRequest, progress: &Progress) -> Result<Synced> {

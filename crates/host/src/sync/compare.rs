@@ -1,6 +1,7 @@
 //! Comparing the two sets of ops in full, with no trust in what earlier syncs noted. It changes neither.
 
 use std::collections::{BTreeMap, HashSet};
+use std::io::Read;
 use std::ops::ControlFlow;
 
 use leftoff_ledger::{Id, Op, Result, Time, Tombstones, View, bundle};
@@ -9,7 +10,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Audience;
-use super::link::Link;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Comparison {
@@ -71,11 +71,16 @@ fn digest(identities: HashSet<Id>) -> Id {
 }
 
 impl Comparison {
-    /// Lists up to `limit` ops each way.
-    pub(super) fn of(view: &View<'_>, link: &mut Link, audience: Audience, limit: usize) -> Result<Self> {
+    /// `each_bundle` reads the remote, and returns the files that it could not. Lists up to `limit` ops each way.
+    pub fn of(
+        view: &View<'_>,
+        each_bundle: impl FnOnce(&mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<Vec<String>>,
+        audience: Audience,
+        limit: usize,
+    ) -> Result<Self> {
         let (mut here, mut there, mut pruned) = (HashSet::new(), HashSet::new(), Tombstones::default());
         let (mut incoming, mut outgoing) = (Difference::default(), Difference::default());
-        let unread = link.each_bundle(|input| {
+        let unread = each_bundle(&mut |input| {
             bundle::Reader::new(input).try_for_each(|parcel| {
                 let parcel = parcel?;
                 let (op, identity) = (&parcel.op, parcel.op.identity());

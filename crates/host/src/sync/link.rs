@@ -27,20 +27,7 @@ impl Link {
     /// Gives `take` each bundle. Returns the files that could not be read, each with the reason.
     pub fn each_bundle(&mut self, mut take: impl FnMut(&mut dyn Read) -> Result<()>) -> Result<Vec<String>> {
         match self {
-            Self::Files(transport) => {
-                let Listing { chunks, partial, .. } = Listing::of(&mut **transport)?;
-                let mut unread = Vec::from_iter(partial.iter().map(|name| format!("{name}: it is partial")));
-                for chunk in chunks {
-                    match chunk
-                        .fetch(&mut **transport)
-                        .and_then(|packed| chunk.each_bundle(&packed, &mut take))
-                    {
-                        Err(error) if is_bad_chunk(&error) => unread.push(format!("{}: {error}", chunk.name)),
-                        taken => taken?,
-                    }
-                }
-                Ok(unread)
-            }
+            Self::Files(transport) => each_bundle(&mut **transport, take),
             Self::Hub(client) => {
                 let mut cursor = Cursor::default();
                 loop {
@@ -54,4 +41,20 @@ impl Link {
             }
         }
     }
+}
+
+/// As [`Link::each_bundle`].
+pub fn each_bundle(
+    transport: &mut dyn Transport,
+    mut take: impl FnMut(&mut dyn Read) -> Result<()>,
+) -> Result<Vec<String>> {
+    let Listing { chunks, partial, .. } = Listing::of(transport)?;
+    let mut unread = Vec::from_iter(partial.iter().map(|name| format!("{name}: it is partial")));
+    for chunk in chunks {
+        match chunk.fetch(transport).and_then(|packed| chunk.each_bundle(&packed, &mut take)) {
+            Err(error) if is_bad_chunk(&error) => unread.push(format!("{}: {error}", chunk.name)),
+            taken => taken?,
+        }
+    }
+    Ok(unread)
 }

@@ -29,6 +29,7 @@ pub(crate) use arbiter::Arbiter;
 pub(crate) use automatic::Occasion;
 pub use compare::{Comparison, Difference};
 pub use exchange::{Audience, Exchange, Limits, Report, Transport};
+pub use link::each_bundle;
 pub use remote::{Medium, Remote};
 pub use source::Source;
 pub use state::State;

@@ -135,9 +135,7 @@ fn write<T: Kind>(view: &View<'_>, output: &mut dyn Write, exported: &mut Export
             None => (None, false),
             Some((Ok(content), _)) => (Some(BASE64.encode(&content)), false),
             // Nothing may ever bring them back, and that must not keep the rest from being exported.
-            Some((Err(error), attachment))
-                if [codes::PURGED, codes::STORE_DAMAGED].iter().any(|code| error.code == *code) =>
-            {
+            Some((Err(error), attachment)) if [codes::PURGED, codes::STORE_DAMAGED].contains(&error.code) => {
                 exported.gone.push(attachment.value.name);
                 (None, true)
             }

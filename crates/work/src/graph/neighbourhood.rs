@@ -109,8 +109,8 @@ pub fn neighbourhood(view: &View<'_>, start: Record<Node>, scope: &Scope) -> Res
                 found.nodes[place].more = found.nodes[place].more || view.get::<Node>(next.id)?.is_some();
             } else if let Some(node) = view.get::<Node>(next.id)? {
                 let seen = Seen::new(view, node)?;
-                if !scope.hidden_kinds.contains(&seen.node.kind)
-                    && !(scope.hides_discarded && seen.status.is_discarded())
+                if !(scope.hidden_kinds.contains(&seen.node.kind)
+                    || (scope.hides_discarded && seen.status.is_discarded()))
                 {
                     reached.push((seen, next.comes_after));
                 } else if passed.len() < scope.nodes_max * HIDDEN_PER_SHOWN {
