@@ -10,12 +10,14 @@ use crate::stage::{Stage, output};
 
 pub struct Node {
     child: Child,
-    address: String,
-    token: String,
+    pub address: String,
+    pub token: String,
 }
 
 impl Node {
-    pub fn start(stage: &Stage, database: &str, token: &str) -> Result<Self> {
+    pub fn start(stage: &Stage, database: &str) -> Result<Self> {
+        let issued = stage.json(&format!("hub token create --user bench --admin --database {database}"))?;
+        let token = issued["token"].as_str().context("no token")?;
         let serve =
             format!("hub serve --listen 127.0.0.1:0 --rate 1000000 --streams 2000 --database {database}");
         let log = tempfile::tempfile_in(&stage.home)?;

@@ -5,8 +5,9 @@ mod postgres;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use client::{Connection, Node};
+use anyhow::{Result, ensure};
+use client::Connection;
+pub(super) use client::Node;
 use postgres::Postgres;
 use serde_json::{Value, json};
 
@@ -109,10 +110,7 @@ fn fill_projects(node: &Node) -> Result<f64> {
 
 /// Each figure as text, with whether it meets its target.
 fn measure(stage: &Stage, database: &str, postgres: &Postgres) -> Result<Vec<(String, bool)>> {
-    let token =
-        stage.json(&format!("hub token create --user bench --admin --database {database}"))?["token"].take();
-    let token = token.as_str().context("no token")?;
-    let node = Node::start(stage, database, token)?;
+    let node = Node::start(stage, database)?;
     let mut connection = node.connect()?;
     create(&mut connection, "load")?;
     let floor = postgres.pgbench(CLIENTS, SECONDS)?;
@@ -126,7 +124,7 @@ fn measure(stage: &Stage, database: &str, postgres: &Postgres) -> Result<Vec<(St
     let reads =
         load(&node, |number| (format!("projects/load/show?id={}", ids[number % ids.len()]), String::new()))?;
     let lists = load(&node, |_| ("projects/load/list".to_owned(), String::new()))?;
-    let other = (database == postgres.url).then(|| Node::start(stage, database, token)).transpose()?;
+    let other = (database == postgres.url).then(|| Node::start(stage, database)).transpose()?;
     let watch_ms = watch(&node, other.as_ref().unwrap_or(&node))?;
     let megabytes = fill_projects(&node)?;
     let rate = |load: &Load| thousands(load.per_second as usize);
