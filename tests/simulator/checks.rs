@@ -36,7 +36,17 @@ pub fn all(world: &mut World) {
     let (identities, state) = (first.identities(), dump(first));
     assert_eq!(world.owed.difference(&identities).count(), 0, "acknowledged ops are gone");
     for replica in &world.replicas[1..] {
-        assert!(replica.identities() == identities, "the sets of ops differ");
+        let odd = &replica.identities() ^ &identities;
+        let odd_ones = |replica: &Replica| {
+            let ops = replica.ops_after(0).into_iter().filter(|op| odd.contains(&op.identity()));
+            ops.map(|op| op.header).collect::<Vec<_>>()
+        };
+        assert!(
+            odd.is_empty(),
+            "the sets of ops differ: {:?} against {:?}",
+            odd_ones(replica),
+            odd_ones(first)
+        );
         let differences: Vec<_> = dump(replica)
             .symmetric_difference(&state)
             .filter(|line| !is_about_a_crew(line))

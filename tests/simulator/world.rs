@@ -118,6 +118,7 @@ pub struct World {
 
 impl World {
     pub fn run(seed: u64) -> Self {
+        Id::seed_this_thread(seed);
         let mut rng = Rng::with_seed(seed);
         let mut world = Self {
             replicas: (0..rng.usize(3..=5)).map(|_| Replica::new(rng.i64(-48 * HOUR..48 * HOUR))).collect(),
@@ -228,4 +229,29 @@ impl World {
         let held: BTreeSet<Id> = self.replicas.iter_mut().flat_map(Replica::holdings).copied().collect();
         self.owed.retain(|op| held.contains(op) || self.confirmed.contains(op));
     }
+}
+
+#[test]
+fn a_log_that_was_put_back_and_ends_in_the_same_op_is_compared_again() {
+    let note = |text: &str| {
+        let (mut writer, author) =
+            (Replica::new(0), Author { person: text.into(), actor: text.into(), session: None });
+        let request = Request::new("lane create", None, &text, author, Time::from_micros(1)).unwrap();
+        writer
+            .ledger
+            .write(|batch| batch.request(&request, |tx| leftoff_work::lane::create(tx, text)))
+            .unwrap();
+        writer.home().log
+    };
+    let [lost, other, last] = ["lost", "other", "last"].map(note);
+    let (mut replica, mut remote) = (Replica::new(0), Remote::new(Rng::with_seed(0)));
+    remote.is_faulty = false;
+    let mut sync_holding = |first: &[u8]| {
+        replica.put_back(Home { log: first.to_vec(), states: replica.states.clone() });
+        replica.ledger.write(|batch| bundle::ingest(batch, &last[..])).unwrap();
+        let report = replica.sync(1, &mut remote, 1 << 16).unwrap();
+        (report.sent, report.received)
+    };
+    assert_eq!(sync_holding(&lost), (2, 0));
+    assert_eq!(sync_holding(&other), (1, 1));
 }

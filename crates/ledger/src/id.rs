@@ -1,6 +1,7 @@
 //! Ids of ops and records: 80 bits of a hash, with no counter, written in base 32.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt;
 use std::str::FromStr;
 
@@ -26,6 +27,10 @@ const SHORT_CHARS: usize = 8;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id([u8; ID_BYTES]);
 
+thread_local! {
+    static SEEDED: Cell<Option<Id>> = const { Cell::new(None) };
+}
+
 /// The first `N` bytes of the SHA-256 of `parts`, each led by its length so that none can run into the next.
 pub(crate) fn hash<const N: usize>(parts: &[&[u8]]) -> [u8; N] {
     let mut hasher = Sha256::new();
@@ -48,7 +53,17 @@ impl Id {
         Self::derive(&[&self.0, role.as_bytes()])
     }
 
+    /// For a simulation, so that its seed replays it: from now on this thread's random ids follow from `seed`.
+    #[doc(hidden)]
+    pub fn seed_this_thread(seed: u64) {
+        SEEDED.set(Some(Self::derive(&[&seed.to_le_bytes()])));
+    }
+
     pub fn random() -> Self {
+        if let Some(next) = SEEDED.get() {
+            SEEDED.set(Some(next.child("next")));
+            return next;
+        }
         let mut bytes = [0; ID_BYTES];
         getrandom::fill(&mut bytes).expect("the system has a source of randomness");
         Self(bytes)

@@ -6,12 +6,17 @@ use crate::index::bad_cursor;
 use crate::view::only;
 use crate::{Id, Kind, Op, Page, Paging, Result, Scope, View};
 
+/// Odd, so that no op ever drops out of the trail.
+const TRAIL_FACTOR: i64 = 0x5851_f42d_4c95_7f2d;
+
 /// The last op in a store.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Head {
     pub seq: i64,
     /// The highest clock of any op so far.
     pub clock: u64,
+    /// Sums up every op so far, in order.
+    pub trail: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -30,22 +35,27 @@ impl LoggedOp {
 
 pub(crate) fn head(connection: &Connection) -> Result<Head> {
     let mut statement =
-        connection.prepare_cached("SELECT seq, top_clock FROM ops ORDER BY seq DESC LIMIT 1")?;
-    let head =
-        statement.query_row([], |row| Ok(Head { seq: row.get(0)?, clock: row.get::<_, i64>(1)? as u64 }));
+        connection.prepare_cached("SELECT seq, top_clock, trail FROM ops ORDER BY seq DESC LIMIT 1")?;
+    let head = statement.query_row([], |row| {
+        Ok(Head { seq: row.get(0)?, clock: row.get::<_, i64>(1)? as u64, trail: row.get(2)? })
+    });
     Ok(head.optional()?.unwrap_or_default())
 }
 
 pub(crate) fn append(connection: &Connection, head: &mut Head, op: &Op) -> Result<()> {
-    let next = Head { seq: head.seq + 1, clock: head.clock.max(op.header.clock) };
+    // A body's hash is salted, so it tells any two ops apart, and a purge leaves it as it is.
+    let step = i64::from_le_bytes(std::array::from_fn(|index| op.header.body_hash[index]));
+    let trail = head.trail.wrapping_mul(TRAIL_FACTOR).wrapping_add(step);
+    let next = Head { seq: head.seq + 1, clock: head.clock.max(op.header.clock), trail };
     connection
         .prepare_cached(
-            "INSERT INTO ops (seq, key, top_clock, shared, header, body) VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO ops (seq, key, top_clock, trail, shared, header, body) VALUES (?, ?, ?, ?, ?, ?, ?)",
         )?
         .execute((
             next.seq,
             op.header.key,
             next.clock as i64,
+            next.trail,
             op.header.scope == Scope::Shared,
             &op.header_bytes,
             &op.body_bytes,
@@ -82,6 +92,13 @@ impl View<'_> {
         let mut statement =
             self.connection.prepare_cached("SELECT seq, header, body FROM ops WHERE seq = ?")?;
         statement.query_and_then([seq], LoggedOp::read)?.next().transpose()
+    }
+
+    /// The same in two logs only if they hold the same ops up to `seq`, in the same order. The op at `seq`
+    /// would not show that: a log that was put back can come to hold it there again, after other ops.
+    pub fn trail_at(&self, seq: i64) -> Result<Option<i64>> {
+        let mut statement = self.connection.prepare_cached("SELECT trail FROM ops WHERE seq = ?")?;
+        Ok(statement.query_row([seq], |row| row.get(0)).optional()?)
     }
 
     /// The key that starts with `prefix`.

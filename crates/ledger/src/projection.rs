@@ -15,15 +15,15 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(30);
 
 impl Ledger {
-    /// The caller sees to it that there is one writer.
+    /// The caller sees to it that there is one writer. Nothing is synced, so it also deletes the folder
+    /// after the machine has restarted.
     pub fn projection(dir: &Path, schema: Schema, access: Access) -> Result<Self> {
         if access == Access::Write && !dir.join(database::FILE).exists() {
             create_private_dir(dir)?;
             database::create_projection(dir)?;
         }
         let (connection, format) = database::open(dir, access, PATIENCE)?;
-        // In WAL mode this can lose the last commits to a power cut, but never corrupts.
-        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")?;
+        connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY")?;
         let ledger = Self {
             dir: dir.to_owned(),
             generation: None,

@@ -4,6 +4,7 @@ CREATE TABLE ops (
     seq INTEGER PRIMARY KEY,
     key BLOB NOT NULL,
     top_clock INTEGER NOT NULL,
+    trail INTEGER NOT NULL,
     shared INTEGER NOT NULL,
     header BLOB NOT NULL,
     body BLOB NOT NULL

@@ -34,6 +34,9 @@ impl Workspace {
 
     /// The cycles that syncs have found, and that still stand.
     pub(crate) fn merged_cycles(&self, view: &View<'_>) -> Result<Vec<Cycle>> {
+        if self.is_hosted {
+            return Ok(Vec::new());
+        }
         reconcile::cycles_from(view, &noted_suspects(&self.remote_store()))
     }
 

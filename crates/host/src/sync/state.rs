@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use leftoff_ledger::{Id, Ledger, Result, Time, View};
+use leftoff_ledger::{Ledger, Result, Time, View};
 use serde::{Deserialize, Serialize};
 
 use super::hub::Followed;
@@ -13,9 +13,9 @@ pub(super) const SLACK: i64 = 512;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
-    /// The log that the places are in: its generation, and its last op then.
+    /// The log that the places are in: its generation, and its last place and trail then.
     pub(super) generation: Option<String>,
-    head: Option<(i64, Id)>,
+    head: Option<(i64, i64)>,
     /// Places whose ops are on the remote, or are not for it.
     pub(super) confirmed: Places,
     /// The chunks that were taken in or sent, by name.
@@ -41,9 +41,8 @@ pub(super) struct Known {
 impl State {
     /// False after a restore, a prune or anything else that renumbers or shortens the log.
     pub(super) fn fits(&self, view: &View<'_>, generation: Option<&str>) -> Result<bool> {
-        let Some((seq, identity)) = self.head else { return Ok(self.chunks.is_empty()) };
-        Ok(self.generation.as_deref() == generation
-            && view.op_at(seq)?.is_some_and(|head| head.op.identity() == identity))
+        let Some((seq, trail)) = self.head else { return Ok(self.chunks.is_empty()) };
+        Ok(self.generation.as_deref() == generation && view.trail_at(seq)? == Some(trail))
     }
 
     /// Forgets what no longer fits the ledger.
@@ -61,7 +60,8 @@ impl State {
     }
 
     pub(super) fn anchor(&mut self, view: &View<'_>) -> Result<()> {
-        self.head = view.op_at(view.op_count()?)?.map(|head| (head.seq, head.op.identity()));
+        let seq = view.op_count()?;
+        self.head = view.trail_at(seq)?.map(|trail| (seq, trail));
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::serve::ListenerExt;
-use leftoff_ledger::{Lock, Result, create_private_dir};
+use leftoff_ledger::{IoContext, Lock, Result, create_private_dir};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
@@ -36,10 +36,19 @@ fn claim_cache(caches: &Path) -> Result<(PathBuf, Lock)> {
         create_private_dir(&dir)?;
         match Lock::acquire(&dir.join("lock"), Duration::ZERO) {
             Err(error) if error.code == leftoff_ledger::codes::STORE_BUSY => {}
-            lock => return Ok((dir, lock?)),
+            lock => return lock.and_then(|lock| Ok((of_this_boot(&dir)?, lock))),
         }
     }
     unreachable!("the numbers do not end")
+}
+
+/// Projections are never synced, so those from before a restart of the machine may be damaged.
+fn of_this_boot(dir: &Path) -> Result<PathBuf> {
+    let current = dir.join(leftoff_host::process::current()?.boot.to_string());
+    let kept = std::fs::read_dir(dir).in_store("list", dir)?.flatten().map(|entry| entry.path());
+    kept.filter(|path| path.is_dir() && *path != current)
+        .try_for_each(|earlier| projection::discard(&earlier))?;
+    create_private_dir(&current).map(|()| current)
 }
 
 /// Returns after SIGINT or SIGTERM, once the requests under way are answered. `listening` is told the address.
