@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use leftoff_host::sync::Comparison;
-use leftoff_ledger::{Id, Op, Scope};
+use leftoff_ledger::{Id, Kind, Op, Scope, View};
+use leftoff_work::crew::Member;
 
 use crate::world::{AUDIENCES, Replica, World};
 
@@ -17,9 +18,21 @@ fn dump(replica: &Replica) -> BTreeSet<String> {
     lines
 }
 
-/// An agent of a crew is whole only on the machine that enlisted it. The entries are those of its index, `ag`.
-fn is_about_a_crew(line: &str) -> bool {
-    line.starts_with("agent ") || line.starts_with("entry 6167")
+/// An agent of a crew is whole only on the machine that enlisted it, so its record, its entries in the index
+/// `ag` and its conflicts are left out. No other machine may show such a conflict.
+fn common_state(replica: &Replica) -> BTreeSet<String> {
+    let mut lines = dump(replica);
+    let read = |view: &View<'_>| {
+        lines.retain(|line| !line.starts_with("agent ") && !line.starts_with("entry 6167"));
+        for agent in view.conflicts(usize::MAX)?.iter().filter(|record| record.value == Member::NAME) {
+            assert!(view.get::<Member>(agent.id)?.is_some(), "another machine's agent is in conflict here");
+            let id: String = agent.id.as_bytes().iter().map(|byte| format!("{byte:02X}")).collect();
+            assert!(lines.remove(&format!("entry 2100{id}")));
+        }
+        Ok(())
+    };
+    replica.ledger.read(read).unwrap();
+    lines
 }
 
 pub fn all(world: &mut World) {
@@ -33,7 +46,7 @@ pub fn all(world: &mut World) {
         }
     }
     let first = &world.replicas[0];
-    let (identities, state) = (first.identities(), dump(first));
+    let (identities, state) = (first.identities(), common_state(first));
     assert_eq!(world.owed.difference(&identities).count(), 0, "acknowledged ops are gone");
     for replica in &world.replicas[1..] {
         let odd = &replica.identities() ^ &identities;
@@ -47,16 +60,12 @@ pub fn all(world: &mut World) {
             odd_ones(replica),
             odd_ones(first)
         );
-        let differences: Vec<_> = dump(replica)
-            .symmetric_difference(&state)
-            .filter(|line| !is_about_a_crew(line))
-            .take(6)
-            .cloned()
-            .collect();
+        let differences: Vec<_> =
+            common_state(replica).symmetric_difference(&state).take(6).cloned().collect();
         assert!(differences.is_empty(), "the states differ: {differences:#?}");
     }
     let ops = first.ops_after(0);
-    every_value_stands_or_was_replaced(&ops, &state);
+    every_value_stands_or_was_replaced(&ops, &dump(first));
 
     for (remote, audience) in world.remotes.iter_mut().zip(AUDIENCES) {
         assert!(
@@ -94,7 +103,8 @@ fn every_value_stands_or_was_replaced(ops: &[Op], state: &BTreeSet<String>) {
             .for_each(|write| replaced.extend(write.field.replaces.iter().map(|key| (cell(&write), *key))));
     }
     for op in ops.iter().filter(|op| twins[&op.header.key] == 1) {
-        for write in op.writes().filter(|write| !replaced.contains(&(cell(write), op.header.key))) {
+        let stands = |write: &leftoff_ledger::Write<'_>| !replaced.contains(&(cell(write), op.header.key));
+        for write in op.writes().filter(stands) {
             let (cell, live) = (cell(&write), format!("key: {}, value: {:?}", op.header.key, write.value));
             let line = state.range(cell.clone()..).next().filter(|line| line.starts_with(&cell));
             assert!(line.is_some_and(|line| line.contains(&live)), "{cell}lost {live}");

@@ -36,6 +36,8 @@ pub struct Replica {
     listed: (i64, BTreeSet<Id>),
     /// One for each remote.
     states: [State; 2],
+    /// What would be on disk if the latest sync had been killed just before its end.
+    saved: [State; 2],
     skew_micros: i64,
     backup: Option<Home>,
 }
@@ -50,7 +52,8 @@ struct Home {
 impl Replica {
     pub fn new(skew_micros: i64) -> Self {
         let ledger = Ledger::in_memory(leftoff_work::SCHEMA).unwrap();
-        Self { ledger, listed: Default::default(), states: Default::default(), skew_micros, backup: None }
+        let (listed, states, saved) = Default::default();
+        Self { ledger, listed, states, saved, skew_micros, backup: None }
     }
 
     pub fn ops_after(&self, seq: i64) -> Vec<Op> {
@@ -92,7 +95,8 @@ impl Replica {
 
     pub fn sync(&mut self, which: usize, remote: &mut Remote, chunk_bytes: u64) -> Result<Report> {
         let mut report = Report::default();
-        let mut exchange = Exchange {
+        self.saved = self.states.clone();
+        let mut exchange: Exchange<'_> = Exchange {
             ledger: &mut self.ledger,
             transport: remote,
             state: &mut self.states[which],
@@ -100,6 +104,11 @@ impl Replica {
             limits: Limits { chunk_bytes, deadline: None },
             progress: Default::default(),
             report: &mut report,
+            save: &mut |_, state, _| {
+                self.saved[which] = state.clone();
+                Ok(())
+            },
+            is_elsewhere: |_| false,
         };
         exchange.sync(None).map(|()| report)
     }
@@ -186,7 +195,7 @@ impl World {
         }
         // It dies before it can note how far it came, which after a failed call is at any point on the way.
         if self.rng.u8(..8) == 0 {
-            replica.states = before;
+            replica.states = if self.rng.bool() { before } else { replica.saved.clone() };
             self.events.insert("crash");
         }
     }

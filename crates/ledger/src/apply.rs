@@ -7,7 +7,7 @@ use crate::kind::Projection;
 use crate::op::Write;
 use crate::purge::own_index;
 use crate::record::Row;
-use crate::{Id, Key, Op, Result, View, index, search};
+use crate::{Id, Key, Op, Result, Scope, View, index, search};
 
 /// The records that the ledger itself writes.
 const OWN_KINDS: [&str; 3] = [crate::purge::KIND, crate::prune::KIND, crate::salvage::KIND];
@@ -89,7 +89,8 @@ pub(crate) fn save(view: &View<'_>, old: &Row, new: Row) -> Result<()> {
 }
 
 fn store(view: &View<'_>, old: &Row, mut new: Row, written: bool) -> Result<Vec<(&'static str, Id)>> {
-    let projection = match view.schema.iter().find(|kind| kind.name == new.kind) {
+    let kind = view.schema.iter().find(|kind| kind.name == new.kind);
+    let projection = match kind {
         Some(kind) => (kind.project)(view, old, &mut new, written)?,
         None if !written => None,
         None if OWN_KINDS.contains(&new.kind.as_str()) => {
@@ -103,8 +104,11 @@ fn store(view: &View<'_>, old: &Row, mut new: Row, written: bool) -> Result<Vec<
         None => Some(Projection::default()),
     };
     let Some(mut projection) = projection else { return Ok(Vec::new()) };
+    // A local record can reach another machine without the op that made it. Its conflicts are its owner's.
+    let is_fragment =
+        |row: &Row| kind.is_some_and(|kind| kind.scope == Scope::Local && !(kind.is_readable)(row));
     for (row, keys) in [(old, &mut projection.old_keys), (&new, &mut projection.new_keys)] {
-        if !row.state.conflicted_fields().is_empty() {
+        if !row.state.conflicted_fields().is_empty() && !is_fragment(row) {
             keys.push(Key::conflicts());
         }
     }

@@ -73,12 +73,15 @@ pub(crate) fn create_projection(dir: &Path) -> Result<()> {
 /// With an empty path it is a temporary one.
 pub(crate) fn create_for_bulk(path: &Path) -> Result<Connection> {
     let connection = connect(path, Access::Write, OpenFlags::SQLITE_OPEN_CREATE, Duration::ZERO)?;
-    connection.execute_batch(&format!(
-        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -{BULK_CACHE_KIB}"
-    ))?;
+    connection.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
+    widen_cache(&connection)?;
     install_schema(&connection)?;
     connection.execute_batch("BEGIN")?;
     Ok(connection)
+}
+
+pub(crate) fn widen_cache(connection: &Connection) -> Result<()> {
+    Ok(connection.pragma_update(None, "cache_size", -BULK_CACHE_KIB)?)
 }
 
 pub(crate) fn end_bulk(connection: Connection) -> Result<()> {

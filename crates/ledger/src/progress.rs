@@ -16,10 +16,16 @@ impl Progress {
         Self(Some(Arc::new(listener)))
     }
 
-    /// Cheap enough to call on every step.
-    pub fn step(&self, stage: &'static str, done: u64, total: u64) {
-        if let Some(listener) = self.0.as_ref().filter(|_| done.is_multiple_of(STEPS_A_REPORT)) {
+    pub fn report(&self, stage: &'static str, done: u64, total: u64) {
+        if let Some(listener) = &self.0 {
             listener(stage, done, total);
+        }
+    }
+
+    /// Cheap enough to call for every op.
+    pub fn step(&self, stage: &'static str, done: u64, total: u64) {
+        if done.is_multiple_of(STEPS_A_REPORT) {
+            self.report(stage, done, total);
         }
     }
 }

@@ -25,7 +25,7 @@ impl Time {
 
     /// The first moment after this one.
     pub const fn next(self) -> Self {
-        Self(self.0 + 1)
+        Self(self.0.saturating_add(1))
     }
 
     /// Zero when `earlier` is in fact later.

@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, RangeInclusive};
 
 use crate::blob::Packed;
-use crate::{Batch, Id, Intake, Ledger, LoggedOp, Op, Parcel, Rebuild, Result, View};
+use crate::{Batch, Intake, Ledger, LoggedOp, Op, Parcel, Result, View, database};
 
 /// What became of a received op.
 #[derive(Clone, Copy, Debug)]
@@ -15,51 +15,31 @@ pub struct Received {
     pub holds_purged: bool,
 }
 
-/// What must be noted of a parcel before it is taken.
-struct Arrival {
-    key: Id,
-    body_hash: [u8; 20],
-    holds_purged: bool,
-}
-
-impl Arrival {
-    fn of(intake: &Intake, view: &View<'_>, parcel: &Parcel) -> Result<Self> {
-        let mut holds_purged = intake.purges.blanked(&parcel.op)?.is_some();
+impl Intake {
+    /// As [`Self::take`], and says what became of the op.
+    pub fn receive(&mut self, batch: &mut Batch<'_>, parcel: Parcel) -> Result<Received> {
+        let (key, body_hash) = (parcel.op.header.key, parcel.op.header.body_hash);
+        let mut holds_purged = self.purges.blanked(&parcel.op)?.is_some();
         for (id, _) in &parcel.blobs {
-            holds_purged |= matches!(view.packed_blob(*id)?, Some((_, Packed::Purged)));
+            holds_purged |= matches!(batch.view.packed_blob(*id)?, Some((_, Packed::Purged)));
         }
-        Ok(Self { key: parcel.op.header.key, body_hash: parcel.op.header.body_hash, holds_purged })
-    }
-
-    fn received(self, batch: &Batch<'_>, is_new: bool) -> Result<Received> {
+        let is_new = self.take(batch, parcel)?;
         let seq = if is_new {
             Some(batch.head.seq)
         } else {
-            let twins = batch.view.logged_with_key(self.key)?;
-            twins.iter().find(|twin| twin.op.header.body_hash == self.body_hash).map(|twin| twin.seq)
+            let twins = batch.view.logged_with_key(key)?;
+            twins.iter().find(|twin| twin.op.header.body_hash == body_hash).map(|twin| twin.seq)
         };
-        Ok(Received { seq, is_new, holds_purged: self.holds_purged })
-    }
-}
-
-impl Intake {
-    pub fn receive(&mut self, batch: &mut Batch<'_>, parcel: Parcel) -> Result<Received> {
-        let arrival = Arrival::of(self, batch.view(), &parcel)?;
-        let is_new = self.take(batch, parcel)?;
-        arrival.received(batch, is_new)
-    }
-}
-
-impl Rebuild {
-    pub fn receive(&mut self, parcel: Parcel) -> Result<Received> {
-        self.intake.tombstones.get_or_insert_default();
-        let arrival = Arrival::of(&self.intake, &self.view(), &parcel)?;
-        let is_new = self.take(parcel)?;
-        arrival.received(&self.batch(), is_new)
+        Ok(Received { seq, is_new, holds_purged })
     }
 }
 
 impl Ledger {
+    /// Lets this connection use the memory that taking in many ops needs in order to be quick.
+    pub fn expect_many_ops(&self) -> Result<()> {
+        database::widen_cache(&self.connection)
+    }
+
     /// Places in the log hold only as long as this stays the same. `None` for a ledger in memory.
     pub fn generation_name(&self) -> Option<String> {
         Some(self.generation.as_ref()?.file_name()?.to_string_lossy().into_owned())

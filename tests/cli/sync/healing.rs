@@ -16,6 +16,22 @@ pub fn request() -> Request {
     Request::new("add", None, &(), author, leftoff_host::now()).unwrap()
 }
 
+/// Each fills a chunk.
+pub fn add_large_ops(place: &Place, count: usize) {
+    let attach = |tx: &mut leftoff_ledger::Tx<'_>| {
+        let (mut blobs, mut noise) = (leftoff_ledger::NewBlobs::default(), vec![0; 9 << 20]);
+        fastrand::fill(&mut noise);
+        blobs.add(tx, &noise)?;
+        tx.attach(leftoff_ledger::Scope::Shared, blobs);
+        tx.create(&Node::new(NodeKind::Goal, "Big".into(), Default::default(), Made::now(tx, false)))
+            .map(drop)
+    };
+    let mut ledger = store(place, leftoff_work::SCHEMA);
+    for _ in 0..count {
+        ledger.write(|batch| batch.request(&request(), attach)).unwrap();
+    }
+}
+
 #[test]
 fn an_emptied_or_rolled_back_remote_is_refilled() {
     for medium in MEDIA {
@@ -90,7 +106,7 @@ fn small_files_are_merged_and_a_kill_loses_nothing() {
 }
 
 #[test]
-fn a_large_record_is_cloned_in_bulk_and_a_late_chunk_is_missed() {
+fn a_large_record_is_cloned_and_a_late_chunk_is_missed() {
     let pair @ Pair { laptop, server, address } = &Pair::new(Medium::Folder, "");
     #[derive(Serialize, Deserialize)]
     struct Novelty(std::collections::BTreeMap<String, String>);
@@ -101,33 +117,22 @@ fn a_large_record_is_cloned_in_bulk_and_a_late_chunk_is_missed() {
     const NEWER: leftoff_ledger::Schema = &[leftoff_ledger::KindDef::of::<Novelty>()];
     let novelty = Novelty([("text".to_owned(), "new".to_owned())].into());
     let fill = |batch: &mut leftoff_ledger::Batch<'_>| {
-        (0..5200).try_for_each(|_| batch.request(&request(), |tx| tx.create(&novelty).map(drop)).map(drop))
+        (0..50).try_for_each(|_| batch.request(&request(), |tx| tx.create(&novelty).map(drop)).map(drop))
     };
     store(laptop, NEWER).write(fill).unwrap();
-    let attach = |tx: &mut leftoff_ledger::Tx<'_>| {
-        let (mut blobs, mut noise) = (leftoff_ledger::NewBlobs::default(), vec![0; 9 << 20]);
-        fastrand::fill(&mut noise);
-        blobs.add(tx, &noise)?;
-        tx.attach(leftoff_ledger::Scope::Shared, blobs);
-        tx.create(&Node::new(NodeKind::Goal, "Big".into(), Default::default(), Made::now(tx, false)))
-            .map(drop)
-    };
-    let mut ledger = store(laptop, leftoff_work::SCHEMA);
-    for _ in 0..2 {
-        ledger.write(|batch| batch.request(&request(), attach)).unwrap();
-    }
-    assert_eq!(moved(laptop, "sync"), (5202, 0));
+    add_large_ops(laptop, 2);
+    assert_eq!(moved(laptop, "sync"), (52, 0));
 
     let late = pair.files().into_iter().find(|file| file.to_string_lossy().contains("-1-9")).unwrap();
     std::fs::rename(&late, laptop.home().join("late")).unwrap();
     let cloned = server.run(&format!("clone {address}"));
-    assert_has(&cloned.stdout, "5201 ops");
+    assert_has(&cloned.stdout, "51 ops");
     assert_has(&cloned.stderr, "1 chunk of this transfer yet to come");
-    assert_has(&cloned.stderr, "5200 ops came from a newer leftoff");
+    assert_has(&cloned.stderr, "50 ops came from a newer leftoff");
     std::fs::rename(laptop.home().join("late"), &late).unwrap();
     assert_eq!(moved(server, "sync"), (0, 1));
     server.ok("remote add onward ../onward");
-    assert_eq!(moved(server, "sync onward"), (5202, 0));
+    assert_eq!(moved(server, "sync onward"), (52, 0));
 }
 
 #[test]

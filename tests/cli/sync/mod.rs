@@ -5,6 +5,7 @@ mod conflicts;
 mod handover;
 mod healing;
 mod privacy;
+mod resuming;
 mod unattended;
 
 use std::path::PathBuf;

@@ -74,6 +74,22 @@ fn an_agent_of_a_crew_stays_with_the_machine_that_started_it() {
     server.fails(3, "agent revive scout");
     assert_lacks(&pair.content(), "program-canary");
     assert_eq!(server.items("remote status")[0]["in_sync"], true);
+
+    // A copy of the laptop's home has the agent too, and the two disagree about it.
+    laptop.sh("cp -a ../store ../copy");
+    let copy = laptop.with_env("LEFTOFF_HOME", laptop.home().join("copy").display());
+    let set_stage = |stage| {
+        let mut ledger = store(laptop, leftoff_work::SCHEMA);
+        let id = ledger.read(Member::all).unwrap()[0].id;
+        let edit = |tx: &mut leftoff_ledger::Tx<'_>| {
+            tx.update(id, |member: &mut Member| member.stage = stage).map(drop)
+        };
+        ledger.write(|batch| batch.request(&request(), edit)).unwrap();
+        laptop.sh("mv ../store ../swap && mv ../copy ../store && mv ../swap ../copy");
+    };
+    [Stage::Pane, Stage::Launch].into_iter().for_each(set_stage);
+    [&copy, laptop, server].iter().for_each(|place| drop(place.ok("sync")));
+    assert_eq!((laptop.items("reconcile").len(), server.items("reconcile").len()), (1, 0));
 }
 
 #[test]

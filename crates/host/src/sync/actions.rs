@@ -216,7 +216,7 @@ pub fn clone(
             .error(format!("{} is in no git repository and no project", dir.display()))
             .hint("Run it in your checkout of the code. To record this plain folder and all below it, first run: leftoff init"));
     }
-    // A wrong address must leave no project behind. What this fetches is kept for the sync.
+    // A wrong address must leave no project behind.
     leftoff_ledger::create_private_dir(&environment.home)?;
     let scratch = tempfile::tempdir_in(&environment.home).in_store("write in", &environment.home)?;
     if !remote.link(&environment.home, scratch.path(), None)?.holds_a_record()? {
@@ -228,9 +228,7 @@ pub fn clone(
         crate::actions::init(environment.clone(), target, None)?;
     }
     let mut workspace = Workspace::open(environment, target, Access::Write)?;
-    if workspace.add_remote(name, address, personal)?.outcome == Outcome::Ok && remote.kind == Medium::Git {
-        workspace.remote_store().adopt_repository(&remote, scratch.path())?;
-    }
+    workspace.add_remote(name, address, personal)?;
     let report =
         Job { progress: progress.clone(), only_pull: true, ..Job::new(&workspace, remote.clone()) }.run()?;
     workspace.follow_generation();

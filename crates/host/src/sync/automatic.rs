@@ -5,15 +5,12 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use leftoff_ledger::{Access, Author, Id, Ledger, Op, Progress, Request, Result};
-use leftoff_work::snapshot::Worktree;
+use leftoff_ledger::{Access, Id, Ledger, Op, Progress, Result};
 use leftoff_work::{Machine, SCHEMA, reconcile, text};
 
-use super::exchange::UNSENT_VERB;
-use super::hub::HubExchange;
 use super::link::Link;
 use super::remote::Remotes;
-use super::{Exchange, Limits, Medium, Remote, Report};
+use super::{Exchange, Limits, Medium, Remote, Report, State};
 use crate::local::Local;
 use crate::{Workspace, now, replace_file};
 
@@ -75,43 +72,36 @@ impl Job {
         if self.full {
             state.forget();
         }
-        let checkouts = self.remote.personal.then(|| ledger.read(Worktree::known)).transpose()?;
-        let (limits, progress) = (self.limits, self.progress);
+        let mut save = |ledger: &Ledger, state: &State, report: &mut Report| {
+            note_cycles(ledger, &remotes, std::mem::take(&mut report.suspects))?;
+            remotes.save_state(&self.remote, state)
+        };
+        // A closure cannot be generic over the transport.
+        macro_rules! exchange {
+            ($transport:expr) => {
+                Exchange {
+                    ledger: &mut ledger,
+                    transport: $transport,
+                    state: &mut state,
+                    audience: self.remote.audience(),
+                    limits: self.limits,
+                    progress: self.progress,
+                    report: &mut report,
+                    save: &mut save,
+                    is_elsewhere: |checkout| Local::default().is_gone(checkout),
+                }
+            };
+        }
         let result = match &mut opened.link {
-            Link::Files(transport) => {
-                let (ledger, state, report, audience) =
-                    (&mut ledger, &mut state, &mut report, self.remote.audience());
-                let mut exchange = Exchange {
-                    ledger,
-                    transport: &mut **transport,
-                    state,
-                    audience,
-                    limits,
-                    progress,
-                    report,
-                };
-                if self.only_pull { exchange.pull() } else { exchange.sync(self.work) }
-            }
-            Link::Hub(client) => HubExchange {
-                ledger: &mut ledger,
-                client,
-                state: &mut state,
-                limits,
-                progress,
-                report: &mut report,
-            }
-            .run(self.only_pull)
-            .and_then(|()| remotes.renewal(&self.remote).renew(&ledger, client, self.session)),
+            Link::Files(files) if self.only_pull => exchange!(&mut **files).pull(),
+            Link::Files(files) => exchange!(&mut **files).sync(self.work),
+            Link::Hub(client) => exchange!(&mut *client)
+                .run(self.only_pull)
+                .and_then(|()| remotes.renewal(&self.remote).renew(&ledger, client, self.session)),
         };
         state.problem =
             result.as_ref().err().map(|error| error.message.clone()).or_else(|| shortfall(&report));
-        remotes.save_state(&self.remote, &state)?;
-        if let Some(checkouts) = checkouts.filter(|_| report.received > 0) {
-            disown_checkouts(&mut ledger, &checkouts.iter().map(|checkout| checkout.id).collect())?;
-        }
-        if !report.suspects.is_empty() {
-            note_cycles(&ledger, &remotes, std::mem::take(&mut report.suspects))?;
-        }
+        save(&ledger, &state, &mut report)?;
         result.map(|()| report)
     }
 }
@@ -124,29 +114,15 @@ fn shortfall(report: &Report) -> Option<String> {
     }
 }
 
-/// Another machine's checkouts are not on this one, which must not read as work that was destroyed.
-fn disown_checkouts(ledger: &mut Ledger, ours: &BTreeSet<Id>) -> Result<()> {
-    let mut foreign = ledger.read(Worktree::known)?;
-    foreign.retain(|checkout| !ours.contains(&checkout.id) && Local::default().is_gone(checkout));
-    if foreign.is_empty() {
-        return Ok(());
-    }
-    let author = Author { person: "leftoff".to_owned(), actor: "leftoff".to_owned(), session: None };
-    let request = Request::new(UNSENT_VERB, None, &(), author, now())?;
-    let disown = |tx: &mut leftoff_ledger::Tx<'_>| {
-        foreign.iter().try_for_each(|checkout| {
-            tx.update(checkout.id, |checkout: &mut Worktree| checkout.gone = true).map(drop)
-        })
-    };
-    ledger.write(|batch| batch.request(&request, disown)).map(drop)
-}
-
 pub(super) fn noted_suspects(remotes: &Remotes) -> BTreeSet<Id> {
     serde_json::from_slice(&std::fs::read(remotes.suspects_file()).unwrap_or_default()).unwrap_or_default()
 }
 
 /// Notes the nodes of each cycle, so that the packet need not search the whole graph.
 fn note_cycles(ledger: &Ledger, remotes: &Remotes, mut suspects: BTreeSet<Id>) -> Result<()> {
+    if suspects.is_empty() {
+        return Ok(());
+    }
     let noted = noted_suspects(remotes);
     suspects.extend(&noted);
     let cycles = ledger.read(|view| reconcile::cycles_from(view, &suspects))?;

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use leftoff_ledger::{Id, Kind, Ledger, Op, Progress, Result, Scope};
+use leftoff_ledger::{Id, Kind, Ledger, Op, Progress, Record, Result, Scope};
 use leftoff_work::crew::Member;
 use leftoff_work::reconcile::work::is_sent_work;
+use leftoff_work::snapshot::Worktree;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::State;
-use super::chunk::Listing;
+use super::chunk::{Chunk, Listing};
 use crate::hub::wire::Refused;
 
 /// Local ops with this verb are about this machine alone, so they go to no remote.
@@ -18,6 +19,14 @@ pub(super) const UNSENT_VERB: &str = "sync";
 
 /// A place that holds files by name. It may show them late, in part, or again after their removal.
 pub trait Transport {
+    /// Whether it holds any chunk, found out with no large transfer.
+    fn holds_a_record(&mut self) -> Result<bool> {
+        Ok(self.list()?.iter().any(|(name, _)| Chunk::named(name).is_some()))
+    }
+    /// Where [`Self::list`] may have much to download: does that beforehand, in parts that an interruption leaves.
+    fn prefetch(&mut self, _progress: &Progress) -> Result<()> {
+        Ok(())
+    }
     /// Each file's name and size.
     fn list(&mut self) -> Result<Vec<(String, u64)>>;
     /// A file that is gone or unreadable is a `bad_bundle`, which stops nothing else.
@@ -114,15 +123,28 @@ impl Report {
     }
 }
 
-pub struct Exchange<'a> {
+pub struct Exchange<'a, T: ?Sized = dyn Transport> {
     pub ledger: &'a mut Ledger,
-    pub transport: &'a mut dyn Transport,
+    pub transport: &'a mut T,
     /// It is fit to be saved however the exchange ends, and safe to lose.
     pub state: &'a mut State,
     pub audience: Audience,
     pub limits: Limits,
     pub progress: Progress,
     pub report: &'a mut Report,
+    /// Stores the state in the middle of a long transfer.
+    pub save: &'a mut dyn FnMut(&Ledger, &State, &mut Report) -> Result<()>,
+    /// Whether a checkout that a personal remote tells of is not on this machine.
+    pub is_elsewhere: fn(&Record<Worktree>) -> bool,
+}
+
+impl<T: ?Sized> Exchange<'_, T> {
+    pub(super) fn anchored(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.state.check(self.ledger)?;
+        let result = work(self);
+        self.ledger.read(|view| self.state.anchor(view))?;
+        result
+    }
 }
 
 impl Exchange<'_> {
@@ -146,15 +168,11 @@ impl Exchange<'_> {
         self.anchored(|exchange| exchange.take_in().map(drop))
     }
 
-    fn anchored(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.state.check(self.ledger)?;
-        let result = work(self);
-        self.ledger.read(|view| self.state.anchor(view))?;
-        result
-    }
-
     /// Also returns the chunks that hold purged text.
     fn take_in(&mut self) -> Result<(Listing, Vec<String>)> {
+        if self.limits.deadline.is_none() {
+            self.transport.prefetch(&self.progress)?;
+        }
         let listing = Listing::of(self.transport)?;
         let mut outdated = self.read_new(&listing)?;
         // A purge makes a new generation, and so every chunk is read again and held against it.

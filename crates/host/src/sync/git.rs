@@ -6,13 +6,18 @@ use std::sync::RwLock;
 use std::time::{Duration, Instant};
 
 use leftoff_ledger::redact::redact;
-use leftoff_ledger::{Result, create_private_dir};
+use leftoff_ledger::{IoContext, Progress, Result, create_private_dir};
 
 use super::Transport;
 use crate::git::Git;
 use crate::{codes, now};
 
 pub(super) const REF: &str = "refs/leftoff/sync";
+/// Git cannot resume a fetch, so a long history is fetched in steps. Numbered refs here mark where they end.
+const STEPS: &str = "refs/leftoff/steps";
+const STEP_BYTES: u64 = 8 << 20;
+/// A file that is there while the latest fetch is known to have finished.
+const FETCHED: &str = "fetched";
 /// A commit that the remote has not accepted yet.
 const OUTGOING: &str = "refs/outgoing";
 const PUSHES_MAX: u32 = 20;
@@ -86,24 +91,37 @@ impl GitRemote {
         Ok(String::from_utf8_lossy(&output).lines().next().map(str::to_owned))
     }
 
-    /// With a pattern, a remote that lacks the ref is no error.
+    /// The remote's refs that match `pattern`, each as its commit and its name.
+    fn remote_refs(&self, pattern: &str) -> Result<Vec<(String, String)>> {
+        let output = self.run(&["ls-remote", "--refs", "--", &self.url, pattern], None)?;
+        let parse = |line: &str| line.split_once('\t').map(|(commit, name)| (commit.into(), name.into()));
+        Ok(String::from_utf8_lossy(&output).lines().filter_map(parse).collect())
+    }
+
+    fn fetch_refs(&self, refspec: &str) -> Result<()> {
+        let options = ["fetch", "--quiet", "--no-tags", "--prune", "--no-recurse-submodules", "--"];
+        self.run(&[&options[..], &[&self.url, refspec]].concat(), None).map(drop)
+    }
+
     fn fetch(&mut self) -> Result<()> {
-        let pattern = format!("+{REF}*:{REF}*");
-        self.run(
-            &[
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--prune",
-                "--no-recurse-submodules",
-                "--",
-                &self.url,
-                &pattern,
-            ],
-            None,
-        )?;
+        let fetched = self.dir.join(FETCHED);
+        let _ = std::fs::remove_file(&fetched);
+        // With a pattern, a remote that lacks the ref is no error.
+        self.fetch_refs(&format!("+{REF}*:{REF}*"))?;
         self.tip = self.commit_at(REF)?;
-        Ok(())
+        std::fs::write(&fetched, "").in_store("write", &fetched)
+    }
+
+    /// Each commit's subject counts the bytes that were added up to it.
+    fn bytes_at_tip(&self) -> Result<u64> {
+        let Some(tip) = &self.tip else { return Ok(0) };
+        // It prints `commit ID`, and then the subject.
+        let subject = self.run(&["rev-list", "--max-count=1", "--format=%s", tip], None)?;
+        Ok(String::from_utf8_lossy(&subject)
+            .split(' ')
+            .nth(2)
+            .and_then(|bytes| bytes.parse().ok())
+            .unwrap_or(0))
     }
 
     /// Commits `changes`, in the words of `git fast-import`, and pushes. If another push won, it starts from that one.
@@ -113,29 +131,37 @@ impl GitRemote {
             attempt += 1;
             let parent = self.tip.as_ref().map(|tip| format!("from {tip}\n")).unwrap_or_default();
             let seconds = now().millis() / 1000;
+            let before = self.bytes_at_tip()?;
+            let after = before.saturating_add(changes.len() as u64);
+            let subject = format!("Sync, {after} bytes in all\n");
             let commit = format!(
-                "commit {OUTGOING}\ncommitter leftoff <leftoff@localhost> {seconds} +0000\ndata 5\nSync\n{parent}"
+                "commit {OUTGOING}\ncommitter leftoff <leftoff@localhost> {seconds} +0000\ndata {}\n{subject}{parent}",
+                subject.len()
             );
             self.run(&["fast-import", "--quiet", "--force"], Some([commit.as_bytes(), changes].concat()))?;
             let target = format!("{OUTGOING}:{REF}");
-            let push = [
+            let (step, stale_steps) =
+                (format!("+{OUTGOING}:{STEPS}/{:08}", after / STEP_BYTES), format!("{STEPS}/*:{STEPS}/*"));
+            let mut push = vec![
                 "push",
                 "--quiet",
                 "--no-follow-tags",
                 "--no-signed",
                 "--recurse-submodules=no",
-                "--",
-                &self.url,
-                &target,
+                "--prune",
             ];
+            push.extend(["--", &self.url, &target]);
+            push.extend((after / STEP_BYTES > before / STEP_BYTES).then_some(step.as_str()));
+            // Whoever deleted the ref wants its history gone, which the steps would keep.
+            push.extend(self.tip.is_none().then_some(stale_steps.as_str()));
             let Err(error) = self.run(&push, None) else {
                 self.tip = self.commit_at(OUTGOING)?;
                 return Ok(());
             };
-            let before = self.tip.clone();
+            let old_tip = self.tip.clone();
             // Racers that wait unequally do not meet again.
             std::thread::sleep(Duration::from_micros(now().micros().unsigned_abs() % 20_000) * attempt);
-            if self.fetch().is_err() || attempt == PUSHES_MAX || (self.tip == before && attempt > 1) {
+            if self.fetch().is_err() || attempt == PUSHES_MAX || (self.tip == old_tip && attempt > 1) {
                 return Err(error);
             }
         }
@@ -143,6 +169,25 @@ impl GitRemote {
 }
 
 impl Transport for GitRemote {
+    fn holds_a_record(&mut self) -> Result<bool> {
+        Ok(!self.remote_refs(REF)?.is_empty())
+    }
+
+    fn prefetch(&mut self, progress: &Progress) -> Result<()> {
+        if self.dir.join(FETCHED).exists() {
+            return Ok(());
+        }
+        let steps = self.remote_refs(&format!("{STEPS}/*"))?;
+        for (done, (commit, name)) in (0..).zip(&steps) {
+            let holders = self.run(&["for-each-ref", &format!("--contains={commit}")], None);
+            if holders.unwrap_or_default().is_empty() {
+                progress.report("fetching", done, steps.len() as u64);
+                self.fetch_refs(&format!("+{name}:{REF}"))?;
+            }
+        }
+        Ok(())
+    }
+
     fn list(&mut self) -> Result<Vec<(String, u64)>> {
         self.fetch()?;
         let Some(tip) = &self.tip else { return Ok(Vec::new()) };

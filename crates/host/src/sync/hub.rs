@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use leftoff_ledger::{Id, Intake, Ledger, Parcel, Progress, Received, Result, bundle};
-use leftoff_work::role::Role;
+use leftoff_ledger::{Id, Result, bundle};
 use serde::{Deserialize, Serialize};
 
-use super::pull::{Reading, is_bulk};
-use super::{Audience, Limits, Report, State};
+use super::Exchange;
 use crate::hub::wire::{Cursor, Refused};
 use crate::hub::{Client, Fetched};
 use crate::{codes, now};
@@ -26,40 +24,10 @@ pub(super) struct Followed {
     pub vouched: BTreeSet<Id>,
 }
 
-pub(super) struct HubExchange<'a> {
-    pub ledger: &'a mut Ledger,
-    pub client: &'a Client,
-    pub state: &'a mut State,
-    pub limits: Limits,
-    pub progress: Progress,
-    pub report: &'a mut Report,
-}
-
-/// What one or more answers brought.
-#[derive(Default)]
-struct Taken {
-    reading: Reading,
-    vouched: Vec<Id>,
-}
-
-impl Taken {
-    fn add(&mut self, bundle: &[u8], mut receive: impl FnMut(Parcel) -> Result<Received>) -> Result<()> {
-        for parcel in bundle::Reader::new(bundle) {
-            let parcel = parcel?;
-            self.vouched
-                .extend((Role::needed_for(&parcel.op) == Role::Approver).then(|| parcel.op.identity()));
-            self.reading.add(parcel, Audience::Team, &mut receive)?;
-        }
-        Ok(())
-    }
-}
-
-impl HubExchange<'_> {
-    pub fn run(&mut self, only_pull: bool) -> Result<()> {
-        self.state.check(self.ledger)?;
-        let result = self.exchange(only_pull);
+impl Exchange<'_, Client> {
+    pub(super) fn run(&mut self, only_pull: bool) -> Result<()> {
+        let result = self.anchored(|exchange| exchange.exchange(only_pull));
         self.report.refused = self.state.hub.refused.iter().map(|(_, refused)| refused.clone()).collect();
-        self.ledger.read(|view| self.state.anchor(view))?;
         result
     }
 
@@ -69,55 +37,41 @@ impl HubExchange<'_> {
             let refused = std::mem::take(&mut self.state.hub.refused);
             refused.iter().for_each(|(seq, _)| self.state.confirmed.remove((*seq, *seq)));
         }
-        self.pull()?;
+        self.follow()?;
         // A purge makes a new generation, in which the places are others.
         if is_asked_for && self.ledger.finish_purges(&self.progress)? {
             self.state.check(self.ledger)?;
-            self.pull()?;
+            self.follow()?;
         }
         // What is yet to be read may hold what looks unsent.
-        if only_pull || self.state.healing { Ok(()) } else { self.push() }
+        if only_pull || self.state.healing { Ok(()) } else { self.offer() }
     }
 
     fn fetch(&mut self) -> Result<Fetched> {
-        match self.client.fetch(self.state.hub.cursor, self.limits.chunk_bytes) {
+        match self.transport.fetch(self.state.hub.cursor, self.limits.chunk_bytes) {
             Err(error) if error.code == codes::CURSOR_LOST => {
                 self.report.was_restored = true;
                 self.state.forget();
                 self.state.check(self.ledger)?;
-                self.client.fetch(Cursor::default(), self.limits.chunk_bytes)
+                self.transport.fetch(Cursor::default(), self.limits.chunk_bytes)
             }
             fetched => fetched,
         }
     }
 
-    fn pull(&mut self) -> Result<()> {
+    fn follow(&mut self) -> Result<()> {
         for chunks in 1.. {
-            let (mut fetched, mut taken) = (self.fetch()?, Taken::default());
-            let waiting = (fetched.head - self.state.hub.cursor.seq).max(0) as u64;
-            if is_bulk(self.ledger, self.limits, waiting)? {
-                self.ledger.regenerate(&self.progress, |rebuild| {
-                    loop {
-                        taken.add(&fetched.bundle, |parcel| {
-                            self.progress.step("receiving", parcel.seq as u64, fetched.head as u64);
-                            rebuild.receive(parcel)
-                        })?;
-                        if fetched.cursor.seq >= fetched.head {
-                            return Ok(());
-                        }
-                        fetched = self.client.fetch(fetched.cursor, self.limits.chunk_bytes)?;
-                    }
+            let fetched = self.fetch()?;
+            if fetched.head > self.state.hub.cursor.seq {
+                let reading = self.receive(|take| {
+                    bundle::Reader::new(&fetched.bundle[..]).try_for_each(|parcel| take(parcel?))
                 })?;
-                // The old ops kept their places.
-                self.state.generation = self.ledger.generation_name();
-            } else if waiting > 0 {
-                self.ledger.write(|batch| {
-                    let mut intake = Intake::new(batch.view())?;
-                    taken.add(&fetched.bundle, |parcel| intake.receive(batch, parcel))?;
-                    intake.finish(batch.view())
-                })?;
+                let hub = &mut self.state.hub;
+                hub.vouched.extend(reading.vouches);
+                hub.refused.retain(|(seq, _)| !reading.places.holds(*seq));
+                reading.places.stretches().for_each(|stretch| self.state.confirmed.add(stretch, 0));
             }
-            self.note(taken, fetched.cursor);
+            self.state.hub.cursor = fetched.cursor;
             let left = (fetched.head - fetched.cursor.seq).max(0) as u64;
             if left == 0 {
                 (self.state.healing, self.state.pulled_at) = (false, Some(now()));
@@ -127,27 +81,19 @@ impl HubExchange<'_> {
                 self.report.deferred = left;
                 break;
             }
+            self.keep_place("receiving", fetched.cursor.seq as u64, fetched.head as u64)?;
         }
         Ok(())
     }
 
-    fn note(&mut self, Taken { reading, vouched }: Taken, cursor: Cursor) {
-        let hub = &mut self.state.hub;
-        hub.cursor = cursor;
-        hub.vouched.extend(vouched);
-        hub.refused.retain(|(seq, _)| !reading.places.holds(*seq));
-        reading.places.stretches().for_each(|stretch| self.state.confirmed.add(stretch, 0));
-        self.report.add(reading.tally);
-    }
-
-    fn push(&mut self) -> Result<()> {
+    fn offer(&mut self) -> Result<()> {
         let head = self.ledger.read(|view| view.op_count())?;
         while let Some(&(first, _)) =
             self.state.confirmed.gaps(head).first().filter(|_| !self.limits.is_late())
         {
-            let load = self.ledger.read(|view| self.state.load(view, Audience::Team, self.limits, head))?;
+            let load = self.ledger.read(|view| self.state.load(view, self.audience, self.limits, head))?;
             if load.ops > 0 {
-                let pushed = self.client.push(&load.bundles, false)?;
+                let pushed = self.transport.push(&load.bundles, false)?;
                 leftoff_ledger::crash_point("sync-chunk-sent");
                 self.report.sent += load.ops.saturating_sub(pushed.refused.len() as u64);
                 self.report.lost_files += load.lost_files;
@@ -155,7 +101,7 @@ impl HubExchange<'_> {
                 if pushed.before == self.state.hub.cursor && load.vouches == 0 {
                     self.state.hub.cursor = pushed.after;
                 } else {
-                    self.pull()?;
+                    self.follow()?;
                 }
                 // Only a cursor that covers these ops would show their loss.
                 let is_covered = !self.report.was_restored && self.state.hub.cursor.seq >= pushed.after.seq;
@@ -173,7 +119,7 @@ impl HubExchange<'_> {
             }
             self.state.confirmed.add((first, load.through), 0);
             if load.through < head {
-                self.progress.step("sending", (load.through - load.through % 1024) as u64, head as u64);
+                self.keep_place("sending", load.through as u64, head as u64)?;
             }
         }
         Ok(())

@@ -19,7 +19,7 @@ impl Link {
     /// Fails if the remote cannot be reached.
     pub fn holds_a_record(&mut self) -> Result<bool> {
         match self {
-            Self::Files(transport) => Ok(!Listing::of(&mut **transport)?.chunks.is_empty()),
+            Self::Files(transport) => transport.holds_a_record(),
             Self::Hub(client) => client.fetch(Cursor::default(), 0).map(|_| true),
         }
     }

@@ -1,6 +1,7 @@
 //! Sync: the union of this store's ops and a remote's, through a folder, a git repository or a hub.
 //!
-//! [`Exchange`] is the protocol over any [`Transport`] of files, and `hub` its like over a log. The rest finds remotes, and says when to run it.
+//! [`Exchange`] is the protocol over any [`Transport`] of files, or over a hub's log. The rest finds remotes,
+//! and says when to run it.
 
 mod actions;
 mod arbiter;
@@ -17,6 +18,7 @@ mod pace;
 mod places;
 mod pull;
 mod push;
+mod receive;
 mod remote;
 mod renewal;
 mod source;

@@ -61,7 +61,7 @@ impl Exchange<'_> {
             }
             self.state.confirmed.add((first, load.through), 0);
             if load.through < head {
-                self.show("sending", load.through as u64, head as u64);
+                self.keep_place("sending", load.through as u64, head as u64)?;
             }
         }
         if large.len() > 1 {

@@ -199,12 +199,6 @@ impl Remotes {
         Ok(Opened { link: remote.link(&self.1, &dir, deadline)?, _lock: lock })
     }
 
-    /// Takes over what a transport has already fetched into `from`.
-    pub fn adopt_repository(&self, remote: &Remote, from: &Path) -> Result<()> {
-        let to = self.0.join(&remote.name).join(REPOSITORY);
-        std::fs::rename(from.join(REPOSITORY), &to).in_store("create", &to)
-    }
-
     pub fn pace(&self, remote: &Remote) -> Pace {
         Pace(self.0.join(&remote.name).join("pace"))
     }
