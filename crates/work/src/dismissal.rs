@@ -1,6 +1,6 @@
 //! Dismissals: someone has seen an item, and it needs no more attention.
 
-use leftoff_ledger::{Id, Kind, Record, Result, Scope, Time, Tx, View};
+use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, Tx, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,13 +14,13 @@ impl Kind for Dismissal {
     const NAME: &'static str = "dismissal";
     const SCOPE: Scope = Scope::Shared;
 
-    fn index(dismissal: &Record<Self>) -> Vec<leftoff_ledger::Key> {
+    fn index(dismissal: &Record<Self>) -> Vec<Key> {
         vec![key(dismissal.item).time(dismissal.at)]
     }
 }
 
-fn key(item: Id) -> leftoff_ledger::Key {
-    leftoff_ledger::Key::new("x").id(item)
+fn key(item: Id) -> Key {
+    Key::new("x").id(item)
 }
 
 impl Dismissal {

@@ -40,7 +40,7 @@ pub const SCHEMA: Schema = &[
     KindDef::of::<effect::Effect>(),
     KindDef::of::<effect::EffectRun>(),
     KindDef::of::<effect::Witness>(),
-    KindDef::of::<exchange::native::Source>(),
+    KindDef::of::<exchange::Source>(),
     KindDef::of::<flow::Flow>(),
     KindDef::of::<flow::Step>(),
     KindDef::of::<flow::Trust>(),

@@ -7,9 +7,14 @@ pub trait Named: Copy + 'static {
 
     /// In any letter case, and with dashes or spaces for underscores.
     fn parse(text: &str) -> Option<Self> {
-        let text = text.trim().to_lowercase().replace(['-', ' '], "_");
+        let text = normalized(text);
         Self::ALL.iter().copied().find(|value| value.name() == text)
     }
+}
+
+/// A name in one spelling: lower case, with underscores.
+pub(crate) fn normalized(name: &str) -> String {
+    name.trim().to_lowercase().replace(['-', ' '], "_")
 }
 
 /// Declares such an enum.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use leftoff_ledger::{BlobId, Id, Kind, Pruning, Record, Result, Time, View};
+use leftoff_ledger::{BlobId, Id, Pruning, Record, Result, Time, View};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -11,7 +11,7 @@ use crate::lane::{self, LaneStatus};
 use crate::machine::Machine;
 use crate::session::{Run, Session};
 use crate::snapshot::{Loss, Snapshot, Tree, Worktree};
-use crate::trace::{Call, CallOutcome, Turn};
+use crate::trace::{Call, Turn};
 
 /// How the reasons of the snapshots that leftoff takes unasked begin.
 const ROUTINE_REASONS: [&str; 4] = ["after `", "before `", "at ", "when "];
@@ -83,17 +83,10 @@ impl Plan {
             if rule.at_most.is_some_and(|(sessions, _)| self.sessions == sessions) {
                 break;
             }
-            let is_settled = |call: &Call| {
-                let is_unknown =
-                    matches!(call.outcome(), None | Some(CallOutcome::Unknown | CallOutcome::Background));
-                !(is_unknown && call.start.action.can_write())
-            };
+            let is_settled = |call: &Call| !(call.is_unknown() && call.start.action.can_write());
             let settled = |call: Record<Call>| Ok(is_settled(&call).then_some(call.id));
             let calls = view.pick(Call::of_session(session).ascending(), usize::MAX, settled)?;
-            let turns =
-                view.pick(Turn::of_session(session).ascending(), usize::MAX, |turn: Record<Turn>| {
-                    Ok(Some(turn.id))
-                })?;
+            let turns = view.record_ids(Turn::of_session(session).ascending())?;
             self.sessions += usize::from(!calls.is_empty() || !turns.is_empty());
             self.calls += calls.len();
             self.pruning.records.extend(calls.into_iter().chain(turns));
@@ -115,8 +108,10 @@ impl Plan {
         })?;
         all.sort();
         for (at, id) in all {
-            let (snapshot, loss) = (view.require::<Snapshot>(id)?, id.child(Loss::NAME));
-            let is_routine = ROUTINE_REASONS.iter().any(|start| snapshot.reason.starts_with(start));
+            let (snapshot, loss) = (view.require::<Snapshot>(id)?, Loss::id(id));
+            // Saving a tree that a snapshot already holds only gives that one a message.
+            let is_routine = snapshot.messages.is_empty()
+                && ROUTINE_REASONS.iter().any(|start| snapshot.reason.starts_with(start));
             let why = if view.get::<Loss>(loss)?.is_some_and(|loss| !loss.paths.is_empty()) {
                 Some("holds work that was removed from the checkout")
             } else if stashed.contains(&id) {
@@ -146,9 +141,5 @@ impl Plan {
 
 /// Each stored file of a snapshot, by name.
 pub fn contents(tree: &Tree) -> impl Iterator<Item = (String, BlobId)> {
-    tree.entries.iter().flat_map(|entry| {
-        let blobs =
-            [entry.saved().map(|saved| saved.blob), entry.staged.as_ref().and_then(|staged| staged.blob)];
-        blobs.into_iter().flatten().map(|blob| (entry.name(), blob))
-    })
+    tree.entries.iter().flat_map(|entry| entry.blobs().map(|blob| (entry.name(), blob)))
 }

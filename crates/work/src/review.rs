@@ -75,7 +75,7 @@ pub fn review(view: &View<'_>, reader: &Reader<'_>, only_lane: Option<Id>, scope
     for (lane, effect) in crate::effect::unknown(view, machine, usize::MAX)? {
         if !effect.running {
             let (lane, text) = (lanes.iter().find(|known| known.id == lane), effect.describe_unknown(60));
-            let command = format!("leftoff effect show {}", text::shell_word(&effect.key));
+            let command = crate::effect::show_command(&effect.key);
             add(effect.id, lane, Concern::UnknownEffect, effect.at, format!("effect {text}"), command);
         }
     }
@@ -91,9 +91,13 @@ pub fn review(view: &View<'_>, reader: &Reader<'_>, only_lane: Option<Id>, scope
         );
     }
     for record in view.conflicts(CONFLICTS_MAX)? {
-        let fields: Vec<&str> = record.conflicts.iter().map(|conflict| conflict.field.as_str()).collect();
         let text = line(
-            &format!("{} {}: {}", record.value, record.id.short(), crate::reconcile::in_short(&fields)),
+            &format!(
+                "{} {}: {}",
+                record.value,
+                record.id.short(),
+                crate::reconcile::in_short(&record.conflicts)
+            ),
             TEXT_BYTES,
         );
         add(record.id, None, Concern::Conflict, reader.now, text, crate::reconcile::command(record.id));

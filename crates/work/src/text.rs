@@ -150,6 +150,12 @@ pub fn some_of(names: &[String], total: usize, shown_max: usize) -> String {
     }
 }
 
+/// "pid 4182, 4190".
+pub(crate) fn pids(pids: &[u32]) -> String {
+    let pids: Vec<String> = pids.iter().map(u32::to_string).collect();
+    format!("pid {}", some_of(&pids, pids.len(), 4))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -141,7 +141,7 @@ pub fn closeout(
         (Timing::Live { .. }, _) => tx.follow::<Session>(author.session)?,
         (_, prefix) => prefix.as_ref().map(|prefix| crate::session::find(tx, prefix)).transpose()?,
     };
-    let run = session.as_ref().map(|session| Run::of(tx, session.id)).transpose()?.flatten();
+    let run = Run::follow(tx, session.as_ref().map(|session| session.id))?;
     let (origin, at, lane_id, code) = match timing {
         Timing::Live { snapshot } => {
             let code = CodeState::of(tx, tx.follow::<Snapshot>(snapshot)?, run.as_ref())?;
@@ -152,9 +152,8 @@ pub fn closeout(
         }
         // Today's checkout says nothing of earlier work, so the code comes from that session or not at all.
         Timing::Retroactive { at } => {
-            let earlier =
-                session.as_ref().map(|session| Checkpoint::of_session(tx, session.id, 1)).transpose()?;
-            let earlier = earlier.and_then(|mut found| found.pop()).map(|checkpoint| checkpoint.value);
+            let earlier = session.as_ref().map(|session| Checkpoint::last_of(tx, session.id)).transpose()?;
+            let earlier = earlier.flatten().map(|checkpoint| checkpoint.value);
             let last_active = run.as_ref().map(|run| run.last_active(tx)).transpose()?;
             let at = at.or(last_active.max(earlier.as_ref().map(|earlier| earlier.at))).unwrap_or(now);
             let own_lane = run.map(|run| run.lane_id).or(session.as_ref().map(|session| session.lane_id));

@@ -102,8 +102,9 @@ impl CodeState {
         let mut state =
             Self { files: run.map(|run| run.files.clone()).unwrap_or_default(), ..Self::default() };
         if let Some(snapshot) = snapshot {
-            let dirty = snapshot.tree(view)?.entries.into_iter().filter(|entry| entry.is_dirty());
-            let others: Vec<String> = dirty
+            let others: Vec<String> = snapshot
+                .tree(view)?
+                .dirty()
                 .map(|entry| entry.name())
                 .filter(|name| !state.files.contains(name))
                 .take(FILES_MAX)
@@ -158,6 +159,10 @@ impl Checkpoint {
 
     pub fn of_session(view: &View<'_>, session: Id, limit: usize) -> Result<Vec<Record<Self>>> {
         view.list(Key::new("ks").id(session).descending(), limit)
+    }
+
+    pub(crate) fn last_of(view: &View<'_>, session: Id) -> Result<Option<Record<Self>>> {
+        Ok(Self::of_session(view, session, 1)?.pop())
     }
 
     /// The newest checkpoints that state a next step.

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::report::{is_like_id, look_up, not_found};
 use super::{
     Effect, EffectReport, EffectRun, EffectStatus, Output, RunReport, RunResult, Witness, checked_key,
-    report, settle_command, status,
+    report, settle_command, show_command, status,
 };
 use crate::dismissal::Dismissal;
 use crate::session::{Run, Status};
-use crate::trace::{Call, CallOutcome};
+use crate::trace::Call;
 use crate::{Machine, Named, codes, text};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -68,7 +68,7 @@ pub fn unknown_error(effect: &EffectReport) -> Error {
 fn in_progress(run: &RunReport) -> Error {
     codes::EFFECT_RUNNING
         .error(format!("effect {}", run.describe_unknown(200)))
-        .hint(format!("Wait for it to end, then: leftoff effect show {}", text::shell_word(&run.key)))
+        .hint(format!("Wait for it to end, then: {}", show_command(&run.key)))
 }
 
 pub fn next_move(view: &View<'_>, machine: &dyn Machine, begin: &Begin) -> Result<Move> {
@@ -79,8 +79,8 @@ pub fn next_move(view: &View<'_>, machine: &dyn Machine, begin: &Begin) -> Resul
         return Err(codes::EFFECT_CONFLICT
             .error(format!("effect {} was run on two machines", text::code(&key, 200)))
             .hint(format!(
-                "See both with `leftoff effect show {}`, then say what stands: {}",
-                text::shell_word(&key),
+                "See both with `{}`, then say what stands: {}",
+                show_command(&key),
                 settle_command(&key)
             )));
     }
@@ -193,10 +193,7 @@ pub fn settle(tx: &mut Tx<'_>, machine: &dyn Machine, settle: &Settle) -> Result
                 effect.state(),
                 verdict.name()
             ))
-            .hint(format!(
-                "A result stands for good. See it: leftoff effect show {}",
-                text::shell_word(&effect.key)
-            )));
+            .hint(format!("A result stands for good. See it: {}", show_command(&effect.key))));
     };
     tx.update(effect.id, |effect: &mut Effect| effect.run = run)?;
     tx.affirm::<Effect>(effect.id, "run")?;
@@ -211,19 +208,16 @@ fn of_call(tx: &mut Tx<'_>, machine: &dyn Machine, prefix: &str) -> Result<Recor
     if let Some(effect) = Effect::keyed(tx, &key)? {
         return Ok(effect);
     }
-    let session = call.start.session.map(|session| Run::of(tx, session)).transpose()?.flatten();
-    match call.outcome() {
-        None if session.is_some_and(|run| run.status(machine) == Status::Live) => {
-            return Err(codes::EFFECT_RUNNING
-                .error(format!("call {id} is still open in a live session"))
-                .hint("Wait for its result."));
-        }
-        None | Some(CallOutcome::Unknown | CallOutcome::Background) => {}
-        Some(outcome) => {
-            return Err(codes::EFFECT_CONFLICT
-                .error(format!("call {id} already has a result: {}", outcome.name()))
-                .hint("`leftoff review` lists the calls that have none."));
-        }
+    if let Some(outcome) = call.outcome().filter(|_| !call.is_unknown()) {
+        return Err(codes::EFFECT_CONFLICT
+            .error(format!("call {id} already has a result: {}", outcome.name()))
+            .hint("`leftoff review` lists the calls that have none."));
+    }
+    let session = Run::follow(tx, call.start.session)?;
+    if call.result.is_none() && session.is_some_and(|run| run.status(machine) == Status::Live) {
+        return Err(codes::EFFECT_RUNNING
+            .error(format!("call {id} is still open in a live session"))
+            .hint("Wait for its result."));
     }
     Dismissal::record(tx, call.id)?;
     let start = Start { run: tx.new_id(), lane_id: call.start.lane_id, task: None, witness: None };

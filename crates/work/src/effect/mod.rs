@@ -149,6 +149,10 @@ pub fn checked_key(key: &str) -> Result<String> {
     Ok(stored)
 }
 
+pub(crate) fn show_command(key: &str) -> String {
+    format!("leftoff effect show {}", text::shell_word(key))
+}
+
 pub fn settle_command(key: &str) -> String {
     format!("leftoff effect settle {} --as succeeded|failed|not-run --evidence TEXT", text::shell_word(key))
 }

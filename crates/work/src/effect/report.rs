@@ -113,11 +113,10 @@ impl RunReport {
             Some(cause) => format!("{}, so it may or may not have happened", text::line(cause, 100)),
             None => "began and gave no result".to_owned(),
         };
-        let pids: Vec<String> = self.pids.iter().map(u32::to_string).collect();
-        let alive = match pids.len() {
-            0 => String::new(),
-            count if self.running => format!(" (pid {})", text::some_of(&pids, count, 4)),
-            count => format!("; it is still running (pid {})", text::some_of(&pids, count, 4)),
+        let alive = match &self.pids[..] {
+            [] => String::new(),
+            pids if self.running => format!(" ({})", text::pids(pids)),
+            pids => format!("; it is still running ({})", text::pids(pids)),
         };
         format!("{} ({}) {what}{alive}", text::code(&self.key, 200), text::code(&self.command, command_bytes))
     }

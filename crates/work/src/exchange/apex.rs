@@ -3,9 +3,10 @@
 use leftoff_ledger::{Id, Result, Time};
 use serde_json::Value;
 
-use super::fields::{Fields, normalized, text_of};
+use super::fields::{Fields, text_of};
 use super::foreign::{Edge, Entry, Graph};
 use crate::graph::{Link, LinkType, NodeKind, Status};
+use crate::named::normalized;
 
 const FORMAT: &str = "apex";
 /// Each step's prerequisite. Step 3 is optional, so nothing waits for it.

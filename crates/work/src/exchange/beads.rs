@@ -4,9 +4,10 @@ use leftoff_ledger::{Id, Result};
 use serde_json::Value;
 
 use super::bad;
-use super::fields::{Fields, normalized, text_of};
+use super::fields::{Fields, text_of};
 use super::foreign::{Edge, Entry, Graph};
 use crate::graph::{Link, LinkType, Node, NodeKind, Note, Status};
+use crate::named::normalized;
 
 const FORMAT: &str = "beads";
 /// Text that belongs in the body, where search finds it, each under its heading.

@@ -17,11 +17,6 @@ pub(super) fn text_of(value: &Value) -> Option<String> {
     }
 }
 
-/// A name in one spelling: lower case, with underscores.
-pub(super) fn normalized(name: &str) -> String {
-    name.trim().to_lowercase().replace(['-', ' '], "_")
-}
-
 impl Fields {
     pub fn of(value: Value, what: impl FnOnce() -> String) -> Result<Self> {
         match value {

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use leftoff_ledger::{Id, Kind, Merged, Record, Result, Time, Tx};
 
-use super::Report;
-use super::native::Source;
+use super::{Report, Source};
 use crate::checkpoint::CodeState;
 use crate::graph::edit::TITLE_BYTES_MAX;
 use crate::graph::{Imported, Label, Link, LinkType, Made, Node, NodeKind, Note, Status};

@@ -6,6 +6,7 @@ mod deciduous;
 mod fields;
 mod foreign;
 pub mod native;
+mod source;
 
 use std::collections::BTreeMap;
 
@@ -13,6 +14,7 @@ use leftoff_ledger::{Error, Id, Merged, NewBlobs, Result, Tx, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub(crate) use source::Source;
 
 use crate::codes;
 

@@ -9,7 +9,7 @@ use leftoff_ledger::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Report, bad};
+use super::{Report, Source, bad};
 use crate::checkpoint::Checkpoint;
 use crate::dismissal::Dismissal;
 use crate::effect::{Effect, EffectRun};
@@ -20,6 +20,7 @@ use crate::lane::Lane;
 use crate::session::Session;
 
 pub const MARK: &str = "leftoff_export";
+
 const VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -47,27 +48,6 @@ struct Line<T> {
     /// An attachment whose bytes were purged or lost.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     gone: bool,
-}
-
-/// The newest version of a file that was imported here. An older one only adds what is missing.
-#[derive(Serialize, Deserialize)]
-pub struct Source {
-    at: Time,
-}
-
-impl Kind for Source {
-    const NAME: &'static str = "source";
-    const SCOPE: Scope = Scope::Local;
-}
-
-impl Source {
-    pub(super) fn has_newer(view: &View<'_>, origin: Id, at: Time) -> Result<bool> {
-        Ok(view.get::<Self>(origin.child(Self::NAME))?.is_some_and(|newest| newest.at > at))
-    }
-
-    pub(super) fn record(tx: &mut Tx<'_>, origin: Id, at: Time) -> Result<()> {
-        tx.put(origin.child(Self::NAME), &Self { at })
-    }
 }
 
 #[derive(Default)]

@@ -169,13 +169,15 @@ pub(super) fn own(
 ) -> Result<Vec<Unmet>> {
     let (step, mut unmet) = (instance.step(place), Vec::new());
     for key in effect::unknown_of_task(view, instance.task_id(place))? {
-        let command = format!("leftoff effect show {}", text::shell_word(&key));
-        unmet.push(Unmet::new(Gate::Effect, "its command has no result", command));
+        unmet.push(Unmet::new(Gate::Effect, "its command has no result", effect::show_command(&key)));
     }
     let key = instance.effect_key(place);
     if effect::Effect::keyed(view, &key)?.is_some_and(|effect| !effect.conflicts.is_empty()) {
-        let command = format!("leftoff effect show {}", text::shell_word(&key));
-        unmet.push(Unmet::new(Gate::Conflict, "its command was run on two machines", command));
+        unmet.push(Unmet::new(
+            Gate::Conflict,
+            "its command was run on two machines",
+            effect::show_command(&key),
+        ));
     }
     unmet.extend(sight.map(|sight| in_checkout(step, sight)).transpose()?.unwrap_or_default());
     unmet.extend(consent_as_seen(view, instance, place, sight)?);

@@ -66,7 +66,7 @@ pub fn start(tx: &mut Tx<'_>, file: &FlowFile, new: &NewFlow, setting: &Setting)
         let made = Made { at: Time::from_micros(flow.made.at.micros() + place as i64), ..flow.made.clone() };
         let node = Node::new(NodeKind::Task, format!("{}: {}", flow.label(), step.title), lane_id, made);
         tx.put(task, &Node { body: step.body.clone(), code: setting.code.clone(), ..node })?;
-        tx.put(Step::id(task), &Step { flow: id, finished: false })?;
+        tx.put(Step::id(task), &Step { flow: id, task, derived: false })?;
     }
     tx.put(id, &flow)?;
     tx.require(id)
@@ -84,19 +84,10 @@ pub fn cancel(tx: &mut Tx<'_>, id: Id, why: &str) -> Result<()> {
                 .hint("See the live ones: leftoff flow list"));
         }
     }
-    let ending = Reopening { why: why.clone(), at: tx.now(), actor: tx.author().actor.clone() };
+    let ending = Reopening::now(tx, &why);
     tx.update(id, |flow: &mut Flow| flow.cancelled = Some(ending))?;
     for task in instance.tasks.iter().flatten().filter(|task| !task.is_finished()) {
         task::abandon(tx, task, format!("its flow was cancelled: {why}"))?;
     }
     Ok(())
-}
-
-/// Brings the index of live flows up to date after a task has moved.
-pub fn track(tx: &mut Tx<'_>, task: Id) -> Result<()> {
-    let Some((instance, _)) = Instance::of_task(tx, task)? else { return Ok(()) };
-    instance.places().try_for_each(|place| {
-        let finished = instance.is_finished(place) || instance.flow.cancelled.is_some();
-        tx.put(Step::id(instance.task_id(place)), &Step { flow: instance.flow.id, finished })
-    })
 }

@@ -2,6 +2,7 @@
 
 pub mod approval;
 mod file;
+mod find;
 pub mod gate;
 mod instance;
 mod lifecycle;
@@ -13,16 +14,16 @@ pub mod submission;
 use std::collections::BTreeMap;
 
 pub use file::{FILE_BYTES_MAX, FlowFile, SHIPPED};
+pub use find::{any_live, find, list, live, named};
 pub use instance::{FlowStatus, Instance};
-use leftoff_ledger::{BlobId, Id, Key, Kind, Record, Scope};
-pub use lifecycle::{NewFlow, cancel, start, track};
-pub use report::{FlowReport, FlowSummary, StepReport, any_live, find, list, live, named};
+use leftoff_ledger::{BlobId, Id, Key, Kind, Record, Result, Scope, View};
+pub use lifecycle::{NewFlow, cancel, start};
+pub use report::{FlowReport, FlowSummary, StepReport};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use sight::{FOLDER_PREFIX, FileHash, FileSet, Needs, Sight, check_words};
 
-use crate::graph::Made;
-use crate::is_default;
+use crate::graph::{Made, Node};
 use crate::task::Reopening;
 
 /// One instance of a flow.
@@ -71,9 +72,10 @@ pub struct StepPlan {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
     pub flow: Id,
-    /// Only finds live flows without reading finished ones. The task itself is the truth.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub finished: bool,
+    pub task: Id,
+    /// Whether the task is finished, so that live flows are found without reading the others.
+    #[serde(default, skip_serializing)]
+    pub derived: bool,
 }
 
 /// This machine started a flow, or was shown its commands and agreed to them.
@@ -101,7 +103,11 @@ impl Kind for Step {
     const SCOPE: Scope = Scope::Shared;
 
     fn index(step: &Record<Self>) -> Vec<Key> {
-        (!step.finished).then(|| Self::unfinished().id(step.flow)).into_iter().collect()
+        (!step.derived).then(|| Self::unfinished().id(step.flow)).into_iter().collect()
+    }
+
+    fn refresh(view: &View<'_>, step: &Record<Self>) -> Result<Option<serde_json::Value>> {
+        Ok(view.get::<Node>(step.task)?.is_some_and(|task| task.is_finished()).then_some(true.into()))
     }
 }
 
@@ -130,7 +136,7 @@ impl Flow {
 }
 
 impl Step {
-    fn id(task: Id) -> Id {
+    pub(crate) fn id(task: Id) -> Id {
         task.child(Self::NAME)
     }
 
@@ -141,7 +147,7 @@ impl Step {
 
 impl Trust {
     /// It covers the commands themselves, so one that a merge has changed is asked about again.
-    pub fn id(flow: &Record<Flow>, machine: Id) -> leftoff_ledger::Result<Id> {
+    pub fn id(flow: &Record<Flow>, machine: Id) -> Result<Id> {
         Ok(Id::derive(&[b"trust", flow.id.as_bytes(), machine.as_bytes(), &serde_json::to_vec(&flow.plan)?]))
     }
 }

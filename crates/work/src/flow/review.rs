@@ -125,16 +125,12 @@ pub(super) fn open_on(view: &View<'_>, task: Id) -> Result<Vec<Record<Review>>> 
 
 /// Reviews that were begun and not finished, on tasks that still need them.
 pub fn unfinished(view: &View<'_>, limit: usize) -> Result<Vec<Record<Review>>> {
-    let mut reviews = view.list::<Review>(Review::open().descending(), limit)?;
-    let mut matters = Vec::new();
-    for review in &reviews {
+    view.pick(Review::open().descending(), limit, |review: Record<Review>| {
         let ended_since = |task: &Node| {
             task.is_finished() && task.progress.as_ref().is_some_and(|progress| progress.at >= review.at)
         };
-        matters.extend(view.get::<Node>(review.task)?.filter(|task| !ended_since(task)).map(|_| review.id));
-    }
-    reviews.retain(|review| matters.contains(&review.id));
-    Ok(reviews)
+        Ok(view.get::<Node>(review.task)?.is_some_and(|task| !ended_since(&task)).then_some(review))
+    })
 }
 
 /// What a review of the task reads: the given paths, and its artifacts if it is a step.

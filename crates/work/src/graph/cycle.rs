@@ -89,9 +89,7 @@ impl<'a> Waiting<'a> {
     fn through(&mut self, prerequisite: Id, dependants: Vec<Id>) -> Result<Vec<Id>> {
         let (mut held, mut wholes) = (dependants.clone(), None);
         for dependant in dependants {
-            if self.opened.contains(&dependant)
-                || self.view.count(Node::children(dependant).ascending(), 1)? == 0
-            {
+            if self.opened.contains(&dependant) || !Node::has_parts(self.view, dependant)? {
                 continue;
             }
             let above = wholes.take().map_or_else(|| with_wholes(self.view, prerequisite), Ok)?;
@@ -184,4 +182,19 @@ pub(super) fn check_parent(view: &View<'_>, task: Id) -> Result<()> {
         return Ok(());
     }
     Waiting::new(view).refuse_path(with_parts(view, task)?, inherited)
+}
+
+/// For a task that has left its parent. A whole that waits for it, or for a part of it, now passes that
+/// on to the parts that are left.
+pub(super) fn check_detached(view: &View<'_>, task: Id) -> Result<()> {
+    for part in with_parts(view, task)? {
+        let mut wholes = Vec::new();
+        for dependant in Link::dependants(view, part)? {
+            wholes.extend(Node::has_parts(view, dependant)?.then_some(dependant));
+        }
+        if !wholes.is_empty() {
+            check_order(view, part, wholes)?;
+        }
+    }
+    Ok(())
 }

@@ -7,6 +7,7 @@ use leftoff_ledger::{Id, Kind, Record, Result, View};
 use serde::{Deserialize, Serialize};
 
 use super::{Derived, Label, Link, LinkType, Node, Status};
+use crate::flow::Step;
 use crate::is_default;
 use crate::task::Epoch;
 
@@ -83,6 +84,11 @@ pub(super) fn dependents(
         let links = (blocked.into_iter().map(|to| Link::new(id, LinkType::Blocks, to)))
             .chain(requiring.into_iter().map(|from| Link::new(from, LinkType::Requires, id)));
         found.extend(links.map(|link| (Link::NAME, link.id())));
+    }
+    let is_finished =
+        |node: Option<&Record<Node>>| node.is_some_and(|node| node.is_task() && node.is_finished());
+    if is_finished(old) != is_finished(new) {
+        found.push((Step::NAME, Step::id(id)));
     }
     if old.is_some() != new.is_some() {
         let superseded = Link::targets(view, id, LinkType::Supersedes, usize::MAX)?;

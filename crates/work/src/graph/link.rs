@@ -142,6 +142,11 @@ impl Link {
         view.ids(Self::into(node).text(link_type.name()).ascending(), limit)
     }
 
+    /// Where it leads from `node`, whichever way it points.
+    pub(super) fn other_end(&self, node: Id) -> Id {
+        if self.from == node { self.to } else { self.from }
+    }
+
     /// The prerequisite and its dependant, if the link orders work.
     pub fn dependency(&self) -> Option<(Id, Id)> {
         match self.link_type {

@@ -62,7 +62,7 @@ impl Filter {
 /// Newest first.
 pub fn list(view: &View<'_>, filter: &Filter, bounds: Bounds, paging: &Paging) -> Result<Page<NodeSummary>> {
     if let Some((kind, status)) = filter.kind.zip(filter.status) {
-        super::edit::check_status(kind, status)?;
+        kind.check_status(status)?;
     }
     let mut candidates = filter.indexes(bounds.lane);
     // A cursor belongs to one index, so a later page must not choose anew.

@@ -7,6 +7,8 @@ mod cycle;
 mod derive;
 pub mod draw;
 pub mod edit;
+mod find;
+mod index;
 mod link;
 pub mod list;
 pub mod neighbourhood;
@@ -14,14 +16,17 @@ mod node;
 pub mod outline;
 pub mod search;
 pub mod show;
+mod status;
+mod summary;
 pub mod undo;
 pub mod walk;
 
 pub use annotation::{Attachment, Label, Note};
 pub(crate) use cycle::with_wholes;
 pub use derive::WAITING_COUNTED_MAX;
+pub(crate) use find::find_at;
+pub use find::{aliased, find, get_even_if_removed};
 pub use link::{Link, LinkType};
-pub use node::{
-    Confirmation, Derived, Imported, Made, Node, NodeKind, NodeSummary, Status, aliased, find,
-    get_even_if_removed,
-};
+pub use node::{Confirmation, Derived, Imported, Made, Node};
+pub use status::{NodeKind, Status};
+pub use summary::NodeSummary;

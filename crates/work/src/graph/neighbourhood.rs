@@ -75,7 +75,7 @@ fn adjacent(view: &View<'_>, id: Id) -> Result<(Vec<Adjacent>, bool)> {
         let links = view.list::<Link>(key.ascending(), LINKS_LOOKED_AT_MAX)?;
         more |= links.len() == LINKS_LOOKED_AT_MAX;
         found.extend(links.into_iter().map(|link| Adjacent {
-            id: if outgoing { link.to } else { link.from },
+            id: link.other_end(id),
             link_type: link.link_type,
             // What was superseded hangs from its successor, as a rejected option does.
             comes_after: (link.link_type.points_down() || link.link_type == LinkType::Supersedes) == outgoing,

@@ -146,9 +146,9 @@ pub fn outline(
 fn decisions(view: &View<'_>, focus: &Focus<'_>, held: &[Id]) -> Result<(Vec<Decision>, usize)> {
     let mut nodes: Vec<Record<Node>> = Vec::new();
     for &task in held {
-        for (links, outgoing) in [(Link::out_of(task), true), (Link::into(task), false)] {
+        for links in [Link::out_of(task), Link::into(task)] {
             for link in view.list::<Link>(links.ascending(), FILES_LOOKED_AT_MAX)? {
-                let node = view.get::<Node>(if outgoing { link.to } else { link.from })?;
+                let node = view.get::<Node>(link.other_end(task))?;
                 nodes.extend(node.filter(|node| node.kind == NodeKind::Decision && node.is_current()));
             }
         }
@@ -198,9 +198,7 @@ fn decisions(view: &View<'_>, focus: &Focus<'_>, held: &[Id]) -> Result<(Vec<Dec
 fn findings(view: &View<'_>, focus: &Focus<'_>) -> Result<Vec<Finding>> {
     let Some(&lane) = focus.lanes.first() else { return Ok(Vec::new()) };
     view.pick(Link::borrowed_on(lane).descending(), FINDINGS_MAX, |link: Record<Link>| {
-        let stands = |node: &Record<Node>| {
-            !matches!(node.shown_status(), Status::Superseded | Status::Rejected | Status::Abandoned)
-        };
+        let stands = |node: &Record<Node>| !node.shown_status().is_discarded();
         let source_status = view.get::<Node>(link.to)?.map(|source| source.shown_status());
         Ok(view.get::<Node>(link.from)?.filter(stands).map(|node| Finding {
             headline: headline(node),
@@ -248,7 +246,7 @@ fn tasks(view: &View<'_>, machine: &dyn Machine, focus: &Focus<'_>) -> Result<(V
             dead_attempt: attempt.map(|session| Attempt::of(view, session)).transpose()?.flatten(),
             stale_reason: task::stale_reason(view, &node)?,
             blocked_by: blockers.into_iter().take(OPTIONS_MAX).collect(),
-            claim_conflict: node.conflicts.iter().any(|conflict| conflict.field == "progress"),
+            claim_conflict: Node::has_claim_conflict(&node),
             headline: headline(node),
         })
     };

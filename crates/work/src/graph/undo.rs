@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Attachment, Label, Link, Node, Note, Status, cycle};
 use crate::dismissal::Dismissal;
+use crate::flow::Instance;
 use crate::lane::Lane;
 
 /// The kinds that can be taken back. The rest are accounts of what happened, which stand for good.
@@ -50,6 +51,11 @@ pub fn undo(tx: &mut Tx<'_>, prefix: &str) -> Result<Undone> {
     let mut undone =
         Undone { id: op.header.key, verb: op.header.verb.clone(), removed: Vec::new(), restored: Vec::new() };
     for change in &changes {
+        // A reopening that was taken back would bring the approvals before it back to life.
+        if moves_task(change) && Instance::of_task(tx, change.record)?.is_some() {
+            return Err(refuse("it moved a step of a flow".to_owned())
+                .hint("Use `leftoff task release` or `leftoff task reopen`."));
+        }
         let task = if moves_task(change) { tx.get::<Node>(change.record)? } else { None };
         if let Some(claim) = task.as_ref().and_then(|task| task.claim())
             && claim.session.is_some_and(|holder| Some(holder) != tx.author().session)
@@ -145,7 +151,10 @@ fn check_restored(view: &View<'_>, change: &Change) -> Result<()> {
             cycle::check_links_of(view, change.record)?;
             cycle::check_parent(view, change.record)
         }
-        Node::NAME if wrote(change, "parent") => cycle::check_parent(view, change.record),
+        Node::NAME if wrote(change, "parent") => {
+            cycle::check_parent(view, change.record)?;
+            cycle::check_detached(view, change.record)
+        }
         Lane::NAME => {
             let name = view.require::<Lane>(change.record)?.value.name;
             if crate::lane::all(view)?.iter().any(|other| other.id != change.record && other.name == name) {

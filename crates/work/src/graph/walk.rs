@@ -74,7 +74,7 @@ pub fn walk(
             let room = if depth < depth_max { limit.saturating_sub(walk.items.len()) } else { 0 };
             let mut reached =
                 view.pick(links.ascending(), room.saturating_add(1), |link: Record<Link>| {
-                    let other = if outgoing { link.to } else { link.from };
+                    let other = link.other_end(id);
                     let goes = if link.link_type.points_down() == outgoing {
                         Direction::Down
                     } else {

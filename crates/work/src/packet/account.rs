@@ -67,7 +67,8 @@ impl Account {
     }
 
     pub fn is_dismissed(&self, view: &View<'_>) -> Result<bool> {
-        Ok(Dismissal::covers(view, self.handle(), self.at)? || Dismissal::covers(view, self.id, self.at)?)
+        Ok(Dismissal::covers(view, self.handle(), self.at)?
+            || (self.id != self.handle() && Dismissal::covers(view, self.id, self.at)?))
     }
 
     /// Whether this account's author came after `earlier` had stopped, and so could take up its work.

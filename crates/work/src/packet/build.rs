@@ -105,8 +105,9 @@ pub fn build(view: &View<'_>, reader: &Reader<'_>, lane_ref: &LaneRef) -> Result
 }
 
 fn conflicted(record: Record<String>) -> Conflicted {
-    let fields: Vec<String> = record.conflicts.into_iter().map(|conflict| conflict.field).collect();
-    Conflicted { id: record.id, kind: record.value, text: crate::reconcile::in_short(&fields), fields }
+    let text = crate::reconcile::in_short(&record.conflicts);
+    let fields = record.conflicts.into_iter().map(|conflict| conflict.field).collect();
+    Conflicted { id: record.id, kind: record.value, text, fields }
 }
 
 fn parent_lanes(
@@ -171,7 +172,7 @@ impl Packet {
                 account.session.map(|session| Turn::first_prompt(view, session)).transpose()?.flatten();
             let mut account = account.clone();
             // A checkpoint names every uncommitted file, and some of those are its neighbours' work.
-            if let Some(run) = account.session.map(|session| Run::of(view, session)).transpose()?.flatten() {
+            if let Some(run) = Run::follow(view, account.session)? {
                 account.checkpoint.code.files = run.files;
             }
             Ok(Aside { account, request })
@@ -311,7 +312,7 @@ fn checkout(
     account: Option<&Account>,
 ) -> Result<CheckoutReport> {
     let Present { tree, previous, worktree } = present;
-    let files = tree.entries.iter().filter(|entry| entry.is_dirty()).map(|entry| {
+    let files = tree.dirty().map(|entry| {
         let seen = previous
             .as_ref()
             .and_then(|(_, old)| old.entry(entry.path.as_ref()))

@@ -3,7 +3,7 @@
 use super::layout::{Beyond, Section};
 use super::writer::Writer;
 use crate::Named;
-use crate::graph::Status;
+
 use crate::graph::outline::{COUNT_MAX, Decision, Finding, Headline, TaskLine};
 use crate::snapshot::Freshness;
 use crate::text::{self, code, line};
@@ -74,7 +74,7 @@ impl Writer<'_> {
     pub fn findings(&self) -> Section {
         let finding = |finding: &Finding| {
             let doubt = match finding.source_status {
-                Some(status @ (Status::Superseded | Status::Rejected | Status::Abandoned)) => {
+                Some(status) if status.is_discarded() => {
                     format!(", which is now {}: CHECK IT", status.name())
                 }
                 Some(_) => String::new(),

@@ -60,7 +60,7 @@ pub struct Packet {
     pub gaps: Vec<Record<Gap>>,
     /// Events that hooks have spooled and no write has taken in yet.
     pub spooled: usize,
-    /// Records with two live values, each as its kind.
+    /// Records with two live values.
     pub conflicts: Vec<Conflicted>,
     /// For a project with a remote.
     pub sync: Option<crate::reconcile::SyncStanding>,

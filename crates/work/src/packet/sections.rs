@@ -10,6 +10,11 @@ use crate::trace::{Evidence, UnknownCall};
 const WHOLE: &str = "leftoff handoff";
 const TAIL_LINES: usize = 6;
 
+/// Where a command ran, if not at the top of the checkout.
+fn place(dir: Option<&str>) -> String {
+    dir.map(|dir| format!(" in {}", code(dir, NAME_BYTES))).unwrap_or_default()
+}
+
 impl Writer<'_> {
     pub fn sections(&self) -> Vec<Section> {
         let packet = self.packet;
@@ -147,17 +152,16 @@ impl Writer<'_> {
     }
 
     pub fn unknown(&self, call: &UnknownCall) -> String {
-        let place = call.dir.as_ref().map(|dir| format!(" in {}", code(dir, NAME_BYTES))).unwrap_or_default();
+        let place = place(call.dir.as_deref());
         let what = match (call.awaiting_permission, call.background) {
             (true, _) => "was waiting for permission and gave no result, so it may not have run",
             (_, true) => "went on in the background and gave no result",
             _ => "began and gave no result",
         };
-        let pids: Vec<String> = call.pids.iter().map(u32::to_string).collect();
-        let running = if pids.is_empty() {
+        let running = if call.pids.is_empty() {
             String::new()
         } else {
-            format!(" It is still running (pid {}).", text::some_of(&pids, pids.len(), 4))
+            format!(" It is still running ({}).", text::pids(&call.pids))
         };
         format!("{}{place} {what}.{running}", code(&call.command, self.room(&call.command)))
     }
@@ -207,7 +211,7 @@ impl Writer<'_> {
     }
 
     fn command(&self, run: &Evidence) -> String {
-        let place = run.dir.as_ref().map(|dir| format!(" in {}", code(dir, NAME_BYTES))).unwrap_or_default();
+        let place = place(run.dir.as_deref());
         let mut item = format!(
             "- {}, {}: {}{place}",
             run.describe_exit(),

@@ -81,7 +81,7 @@ impl Relation {
                 if_present(superseded)?.into_iter().map(Stop::alone).collect()
             }
             // Only a node that has parts can be in a ring of parts.
-            Self::PartOf if view.count(Node::children(id).ascending(), 1)? == 0 => Vec::new(),
+            Self::PartOf if !Node::has_parts(view, id)? => Vec::new(),
             Self::PartOf => {
                 view.get::<Node>(id)?.and_then(|node| node.parent).into_iter().map(Stop::alone).collect()
             }

@@ -9,7 +9,7 @@ pub mod work;
 
 pub use cycle::{Cycle, all_cycles, cycles_from, suspects};
 pub use fork::open_ends;
-use leftoff_ledger::{Id, Result, Time, View};
+use leftoff_ledger::{Conflict, Id, Result, Time, View};
 pub use resolve::{Choice, Resolved, VERB, resolve};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -88,13 +88,13 @@ pub fn disputes_among(view: &View<'_>, records_max: usize, cycles: Vec<Cycle>) -
     Ok(found)
 }
 
-/// A record's conflicts in a few words, from the names of their fields.
-pub fn in_short(fields: &[impl AsRef<str>]) -> String {
-    let said = |field: &str| match field {
-        "removed" => "both edited and removed".to_owned(),
-        field => format!("two values for {field}"),
+/// A record's conflicts in a few words.
+pub(crate) fn in_short(conflicts: &[Conflict]) -> String {
+    let said = |conflict: &Conflict| match conflict.is_removal() {
+        true => "both edited and removed".to_owned(),
+        false => format!("two values for {}", conflict.field),
     };
-    fields.iter().map(|field| said(field.as_ref())).collect::<Vec<_>>().join(", ")
+    conflicts.iter().map(said).collect::<Vec<_>>().join(", ")
 }
 
 pub fn command(id: Id) -> String {

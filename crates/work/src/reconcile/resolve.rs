@@ -137,7 +137,7 @@ fn set(
             match field {
                 "title" => edit.title = Some(value.to_owned()),
                 "body" => edit.body = Some(value.to_owned()),
-                "status" => edit.status = Some(Status::parse(value.trim()).ok_or_else(bad)?),
+                "status" => edit.status = Some(Status::parse(value).ok_or_else(bad)?),
                 _ => edit.priority = Some(value.trim().parse().map_err(|_| bad())?),
             }
             edit::edit(tx, &edit, caller)?;

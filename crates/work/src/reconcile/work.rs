@@ -1,7 +1,7 @@
 //! Work that is sent by hand: a copy of a snapshot, with its unpushed commits, and without its secrets or commands.
 
 use leftoff_ledger::redact::redact;
-use leftoff_ledger::{BlobId, Id, Key, Kind, NewBlobs, Op, Record, Result, Scope, Time, Tx, View};
+use leftoff_ledger::{BlobId, Id, Kind, NewBlobs, Op, Record, Result, Scope, Time, Tx, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -47,21 +47,9 @@ pub fn is_sent_work(op: &Op) -> bool {
     op.header.verb == VERB && op.header.changes.iter().all(|change| change.kind == Snapshot::NAME)
 }
 
-fn newest_first() -> leftoff_ledger::Range {
-    Key::new("s").descending()
-}
-
 /// A copy belongs to no checkout, so it never counts as one's latest snapshot.
 fn stand_in(worktree: Id) -> Id {
     worktree.child("sent")
-}
-
-fn blobs(entry: &Entry) -> impl Iterator<Item = BlobId> {
-    entry
-        .saved()
-        .map(|saved| saved.blob)
-        .into_iter()
-        .chain(entry.staged.as_ref().and_then(|staged| staged.blob))
 }
 
 pub fn restore_command(snapshot: Id, with_commits: bool) -> String {
@@ -78,7 +66,7 @@ pub fn latest(view: &View<'_>, lane: Id) -> Result<Option<Record<Snapshot>>> {
     let own = |snapshot: Record<Snapshot>| {
         Ok((snapshot.lane_id == lane && snapshot.reason != REASON).then_some(snapshot))
     };
-    Ok(view.pick(newest_first(), 1, own)?.pop())
+    Ok(view.pick(Snapshot::everywhere().descending(), 1, own)?.pop())
 }
 
 impl Scanned {
@@ -92,7 +80,7 @@ impl Scanned {
         let mut work = SentWork::default();
         for entry in std::mem::take(&mut tree.entries) {
             let mut is_secret = entry.saved().is_some_and(|saved| saved.secret);
-            for blob in blobs(&entry) {
+            for blob in entry.blobs() {
                 is_secret |= holds_secret(&content(&entry, blob)?);
             }
             if is_secret && !allowed.contains(&entry.name()) {
@@ -119,7 +107,7 @@ impl Scanned {
         if tx.get::<Snapshot>(id)?.is_some() {
             return Ok(Some(id));
         }
-        for blob in self.tree.entries.iter().flat_map(blobs) {
+        for blob in self.tree.entries.iter().flat_map(Entry::blobs) {
             files.add(tx, &tx.blob(blob)?)?;
         }
         let bundle = self.bundle.as_ref().map(|bundle| files.add(tx, bundle)).transpose()?;
@@ -132,7 +120,7 @@ impl Scanned {
             messages: Vec::new(),
             manifest,
             digest: self.tree.digest(),
-            changed: self.tree.entries.iter().filter(|entry| entry.is_dirty()).count(),
+            changed: self.tree.dirty().count(),
             commits: bundle.map(|bundle| Commits { count, bundle }),
             ..original.value.clone()
         };
@@ -148,7 +136,7 @@ pub fn elsewhere(
     has_commit: impl Fn(&str) -> bool,
 ) -> Result<Option<Elsewhere>> {
     let ours = [here.worktree, stand_in(here.worktree)];
-    let recent = view.list::<Snapshot>(newest_first().since(since), RECENT_MAX)?;
+    let recent = view.list::<Snapshot>(Snapshot::everywhere().descending().since(since), RECENT_MAX)?;
     let theirs =
         recent.iter().find(|snapshot| snapshot.lane_id == lane && !ours.contains(&snapshot.worktree));
     let Some(theirs) = theirs else { return Ok(None) };

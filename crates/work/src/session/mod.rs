@@ -75,7 +75,14 @@ impl Kind for Session {
     const SCOPE: Scope = Scope::Shared;
 
     fn index(session: &Record<Self>) -> Vec<Key> {
-        vec![Key::new("e").time(session.started_at)]
+        vec![Self::everywhere().time(session.started_at)]
+    }
+}
+
+impl Session {
+    /// By the time at which each began.
+    pub fn everywhere() -> Key {
+        Key::new("e")
     }
 }
 
@@ -90,7 +97,7 @@ pub fn find(view: &View<'_>, id: &str) -> Result<Record<Session>> {
 }
 
 /// Where on this machine a session works.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seat {
     pub worktree: Id,
     pub dir: String,

@@ -40,7 +40,7 @@ pub struct Run {
     pub transcript: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TurnState {
     Working,
@@ -153,6 +153,10 @@ impl Run {
         Ok(view.get(session.child(Self::NAME))?.map(|run| run.value))
     }
 
+    pub(crate) fn follow(view: &View<'_>, session: Option<Id>) -> Result<Option<Self>> {
+        session.map_or(Ok(None), |session| Self::of(view, session))
+    }
+
     pub fn save(&self, tx: &mut Tx<'_>) -> Result<()> {
         tx.put(self.session.child(Self::NAME), self)
     }
@@ -195,11 +199,11 @@ impl Run {
     pub fn needs_account(&self, view: &View<'_>) -> Result<bool> {
         // It was resumed and finished a turn, so its last account no longer says how it ended.
         let is_outdated =
-            |last: &Record<Checkpoint>| last.ending == Some(Ending::Interrupted) && last.at < self.turn_at;
+            |last: Record<Checkpoint>| last.ending == Some(Ending::Interrupted) && last.at < self.turn_at;
         Ok(!self.settled
             && (self.worked
                 || self.ending() == Status::Interrupted
-                || Checkpoint::of_session(view, self.session, 1)?.iter().any(is_outdated)))
+                || Checkpoint::last_of(view, self.session)?.is_some_and(is_outdated)))
     }
 
     /// Its last sign of work. Leaving a finished session open overnight does not move it.

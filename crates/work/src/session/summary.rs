@@ -1,6 +1,6 @@
 //! Sessions as they are listed.
 
-use leftoff_ledger::{Id, Key, Page, Paging, Record, Result, Time, View};
+use leftoff_ledger::{Id, Page, Paging, Record, Result, Time, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +38,7 @@ fn summary(
     let (status, last_active_at) = match &run {
         Some(run) => (run.status(machine), run.last_active(view)?),
         // It ran elsewhere, so only a checkpoint can say that it is over.
-        None => match Checkpoint::of_session(view, session.id, 1)?.pop() {
+        None => match Checkpoint::last_of(view, session.id)? {
             Some(checkpoint) => (checkpoint.session_status(), checkpoint.at),
             None => (Status::Unknown, session.started_at),
         },
@@ -61,7 +61,7 @@ pub fn list(
     paging: &Paging,
 ) -> Result<Page<SessionSummary>> {
     let mut lanes = LaneNames::default();
-    view.page(Key::new("e").descending(), paging, |session: Record<Session>| {
+    view.page(Session::everywhere().descending(), paging, |session: Record<Session>| {
         let run = Run::of(view, session.id)?;
         let on_lane = |lane| session.lane_id == lane || run.as_ref().is_some_and(|run| run.lane_id == lane);
         lane.is_none_or(on_lane).then(|| summary(view, machine, &mut lanes, session, run)).transpose()

@@ -1,6 +1,6 @@
 //! A lane's checkpoints and sessions, in one order.
 
-use leftoff_ledger::{Id, Key, Page, Paging, Record, Result, Time, View};
+use leftoff_ledger::{Id, Page, Paging, Record, Result, Time, View};
 
 use super::{Run, Session, SessionSummary, summarize};
 use crate::Machine;
@@ -45,11 +45,11 @@ pub fn timeline(view: &View<'_>, machine: &dyn Machine, lane: Id, paging: &Pagin
             }
         }
     }
-    let range = Key::new("e").descending().since(since.unwrap_or_default());
+    let range = Session::everywhere().descending().since(since.unwrap_or_default());
     let range = before.into_iter().fold(range, |range, before| range.before(before));
     for session in view.list::<Session>(range, SESSIONS_LOOKED_AT_MAX)? {
         let is_wanted = session.lane_id == lane && ids.len() < paging.limit() && !ids.contains(&session.id);
-        if is_wanted && Checkpoint::of_session(view, session.id, 1)?.is_empty() {
+        if is_wanted && Checkpoint::last_of(view, session.id)?.is_none() {
             ids.push(session.id);
         }
     }

@@ -57,11 +57,15 @@ impl Kind for Snapshot {
     const SCOPE: Scope = Scope::Local;
 
     fn index(snapshot: &Record<Self>) -> Vec<Key> {
-        vec![Key::new("s").time(snapshot.at), Self::in_worktree(snapshot.worktree).time(snapshot.at)]
+        vec![Self::everywhere().time(snapshot.at), Self::in_worktree(snapshot.worktree).time(snapshot.at)]
     }
 }
 
 impl Snapshot {
+    pub(crate) fn everywhere() -> Key {
+        Key::new("s")
+    }
+
     fn in_worktree(worktree: Id) -> Key {
         Key::new("sw").id(worktree)
     }
@@ -72,14 +76,14 @@ impl Snapshot {
 
     /// The latest of any checkout.
     pub fn newest(view: &View<'_>) -> Result<Option<Record<Self>>> {
-        view.first(Key::new("s").descending())
+        view.first(Self::everywhere().descending())
     }
 
     /// Those of a session's that are among the last few of its time, newest first.
     pub fn of_session(view: &View<'_>, session: Id, since: Time, until: Time) -> Result<Vec<Record<Self>>> {
         // The snapshot that follows a call is stored a moment after it.
         let until = Time::from_micros(until.micros() + 60_000_000);
-        let mut found = view.list::<Self>(Key::new("s").descending().since(since).before(until), 100)?;
+        let mut found = view.list::<Self>(Self::everywhere().descending().since(since).before(until), 100)?;
         found.retain(|snapshot| snapshot.session == Some(session));
         Ok(found)
     }
@@ -185,7 +189,7 @@ impl SnapshotSummary {
 
 pub fn list(view: &View<'_>, lane: Option<Id>, paging: &Paging) -> Result<Page<SnapshotSummary>> {
     let mut lanes = LaneNames::default();
-    view.page(Key::new("s").descending(), paging, |snapshot: Record<Snapshot>| {
+    view.page(Snapshot::everywhere().descending(), paging, |snapshot: Record<Snapshot>| {
         lane.is_none_or(|lane| lane == snapshot.lane_id)
             .then(|| SnapshotSummary::of(view, &mut lanes, snapshot))
             .transpose()

@@ -184,7 +184,7 @@ pub fn store(tx: &mut Tx<'_>, lane_id: Id, capture: Capture) -> Result<Taken> {
         messages: Vec::new(),
         manifest,
         digest: tree.digest(),
-        changed: tree.entries.iter().filter(|entry| entry.is_dirty()).count(),
+        changed: tree.dirty().count(),
         checkout: tree.checkout,
         commits: None,
     };

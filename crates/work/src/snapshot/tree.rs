@@ -236,6 +236,12 @@ impl Entry {
         if let Work::Saved(saved) = &self.work { Some(saved) } else { None }
     }
 
+    /// The stored bytes of the working file, and of the staged version.
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = BlobId> {
+        let staged = self.staged.as_ref().and_then(|staged| staged.blob);
+        self.saved().map(|saved| saved.blob).into_iter().chain(staged)
+    }
+
     pub(super) fn content(&self) -> Content<'_> {
         match (&self.work, self.stat) {
             (Work::Absent, _) => Content::Absent,
@@ -260,6 +266,11 @@ impl Tree {
             .binary_search_by(|entry| entry.path.as_bstr().cmp(path))
             .ok()
             .map(|index| &self.entries[index])
+    }
+
+    /// The files that differ from the base commit.
+    pub(crate) fn dirty(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.is_dirty())
     }
 
     /// Whether storing `self` after `other` would add nothing.

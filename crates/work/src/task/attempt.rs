@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::checkpoint::{Checkpoint, from_trace};
 use crate::session::{Run, Session};
-use crate::trace::{Call, CallOutcome, Turn};
+use crate::trace::{Call, Turn};
 
 const UNKNOWN_MAX: usize = 5;
 const CALLS_LOOKED_AT_MAX: usize = 20;
@@ -30,17 +30,14 @@ pub struct Attempt {
 impl Attempt {
     pub fn of(view: &View<'_>, session: Id) -> Result<Option<Self>> {
         let Some(identity) = view.get::<Session>(session)? else { return Ok(None) };
-        let stored = Checkpoint::of_session(view, session, 1)?.pop().map(|checkpoint| checkpoint.value);
+        let stored = Checkpoint::last_of(view, session)?.map(|checkpoint| checkpoint.value);
         let run = match Run::of(view, session)? {
             Some(run) if stored.is_none() || run.needs_account(view)? => Some(run),
             _ => None,
         };
         let account = run.map(|run| from_trace(view, &run)).transpose()?.flatten().or(stored);
         let calls = view.list::<Call>(Call::of_session(session).descending(), CALLS_LOOKED_AT_MAX)?;
-        let is_unknown = |call: &Call| {
-            call.start.action.can_write()
-                && matches!(call.outcome(), None | Some(CallOutcome::Unknown | CallOutcome::Background))
-        };
+
         let (summary, next, code, at) = match account {
             Some(account) => (account.summary, account.next, account.code, account.at),
             None => (None, None, Default::default(), identity.started_at),
@@ -56,7 +53,7 @@ impl Attempt {
             snapshot: code.snapshot,
             unknown: calls
                 .iter()
-                .filter(|call| is_unknown(call))
+                .filter(|call| call.is_unknown() && call.start.action.can_write())
                 .take(UNKNOWN_MAX)
                 .map(|call| call.start.action.label())
                 .collect(),

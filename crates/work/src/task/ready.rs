@@ -61,6 +61,8 @@ fn inherited_blockers(view: &View<'_>, parent: Option<Id>) -> Result<Vec<Id>> {
 pub fn blockers(view: &View<'_>, task: &Record<Node>) -> Result<Vec<Id>> {
     let mut blockers = unfinished_prerequisites(view, task)?;
     blockers.extend(inherited_blockers(view, task.parent)?);
+    let mut seen = HashSet::new();
+    blockers.retain(|blocker| seen.insert(*blocker));
     Ok(blockers)
 }
 
@@ -101,7 +103,7 @@ fn sieve<'a>(
         let holder = task.claim().and_then(|claim| claim.session);
         if !is_wanted
             || holder.is_some_and(|holder| live_holders.contains(&holder))
-            || task.conflicts.iter().any(|conflict| conflict.field == "progress")
+            || Node::has_claim_conflict(&task)
         {
             return Ok(None);
         }

@@ -257,6 +257,11 @@ impl Call {
         self.result.as_ref().map(|result| result.outcome)
     }
 
+    /// Whether nobody has seen how it ended.
+    pub(crate) fn is_unknown(&self) -> bool {
+        matches!(self.outcome(), None | Some(CallOutcome::Unknown | CallOutcome::Background))
+    }
+
     pub fn failed(&self) -> bool {
         let failed = |result: &CallResult| {
             result.outcome == CallOutcome::Failed || result.exit_code.is_some_and(|code| code != 0)

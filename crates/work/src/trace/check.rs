@@ -22,7 +22,7 @@ pub fn begin(tx: &mut Tx<'_>, check: NewCheck) -> Result<Id> {
     // Someone asked for this result, so it is listed even if the command only reads.
     action.impact = action.impact.max(Impact::Runs);
     let session = tx.author().session;
-    if let Some(mut run) = session.map(|session| Run::of(tx, session)).transpose()?.flatten() {
+    if let Some(mut run) = Run::follow(tx, session)? {
         run.worked = true;
         run.save(tx)?;
     }

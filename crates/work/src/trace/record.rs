@@ -62,12 +62,12 @@ pub fn record(tx: &mut Tx<'_>, event: &Event, observed: Observed) -> Result<()> 
             }
         }
         Happening::CallBegan { key, action } => {
-            if find_call(tx, id, *key)?.is_none() {
+            if key.find(tx, id)?.is_none() {
                 begin_call(tx, &mut run, *key, action, snapshot)?;
             }
         }
         Happening::CallEnded { key, action, report, plan } => {
-            let call = match find_call(tx, id, *key)? {
+            let call = match key.find(tx, id)? {
                 Some(call) => call,
                 None => match closed_call(tx, id, *key, report)? {
                     Some(call) => call,
@@ -88,7 +88,7 @@ pub fn record(tx: &mut Tx<'_>, event: &Event, observed: Observed) -> Result<()> 
         }
         Happening::CallsReported(reports) => {
             for (key, report) in reports {
-                let Some(call) = find_call(tx, id, *key)? else { continue };
+                let Some(call) = key.find(tx, id)? else { continue };
                 match report.outcome {
                     // The client asked for permission and then went on with no result: it was refused.
                     CallOutcome::Unknown if call.result.is_none() && call.asked => {
@@ -139,15 +139,11 @@ impl CallKey {
 
     /// The call that this key names in `session`, if its beginning was recorded.
     pub fn find(self, view: &View<'_>, session: Id) -> Result<Option<Record<Call>>> {
-        find_call(view, session, self)
-    }
-}
-
-fn find_call(view: &View<'_>, session: Id, key: CallKey) -> Result<Option<Record<Call>>> {
-    match key {
-        CallKey::Id(_) => view.follow(key.record_id(session)),
-        CallKey::Input(digest) => {
-            Ok(Call::open(view, session)?.into_iter().find(|call| call.start.pairing == Some(digest)))
+        match self {
+            Self::Id(_) => view.follow(self.record_id(session)),
+            Self::Input(digest) => {
+                Ok(Call::open(view, session)?.into_iter().find(|call| call.start.pairing == Some(digest)))
+            }
         }
     }
 }
@@ -167,7 +163,7 @@ fn closed_call(view: &View<'_>, session: Id, key: CallKey, report: &Report) -> R
 pub fn is_news(view: &View<'_>, event: &Event) -> Result<bool> {
     let Happening::CallsReported(reports) = &event.happening else { return Ok(true) };
     for (key, report) in reports {
-        if find_call(view, event.agent.id(), *key)?.is_some_and(|call| call.learns_from(report)) {
+        if key.find(view, event.agent.id())?.is_some_and(|call| call.learns_from(report)) {
             return Ok(true);
         }
     }

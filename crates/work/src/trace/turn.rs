@@ -10,7 +10,7 @@ use crate::text;
 /// How many of a turn's calls a page shows.
 const CALLS_SHOWN_MAX: usize = 200;
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Turn {
     pub session: Id,
     pub at: Time,

@@ -74,7 +74,7 @@ fn is_answered(view: &View<'_>, lane: Id, call: &Record<Call>) -> Result<bool> {
 
 fn describe(view: &View<'_>, machine: &dyn Machine, call: Record<Call>) -> Result<UnknownCall> {
     let start = &call.start;
-    let run = start.session.map(|session| Run::of(view, session)).transpose()?.flatten();
+    let run = Run::follow(view, start.session)?;
     let agent = view.follow::<Session>(start.session)?.and_then(|session| session.value.agent);
     let dir = match run.as_ref().and_then(|run| run.seat.as_ref()) {
         Some(seat) => Some(seat.dir.clone()),

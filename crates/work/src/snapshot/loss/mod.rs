@@ -61,7 +61,7 @@ impl Loss {
         }
     }
 
-    fn id(snapshot: Id) -> Id {
+    pub(crate) fn id(snapshot: Id) -> Id {
         snapshot.child(Self::NAME)
     }
 

@@ -1,69 +1,16 @@
 //! What must not grow with the graph, counted in SQLite's instructions.
 
-use leftoff_ledger::{Author, Ledger, Paging, Request, Result, Time, Tx, View};
-use leftoff_work::checkpoint::CodeState;
+use leftoff_ledger::Paging;
+use leftoff_work::codes;
 use leftoff_work::graph::activity::activity;
-use leftoff_work::graph::edit::{self, Add, Edit, Setting};
+use leftoff_work::graph::edit::{self, Add, Edit};
 use leftoff_work::graph::{self, LinkType, NodeKind, board};
-use leftoff_work::lane::{self, LaneRef};
+use leftoff_work::lane;
 use leftoff_work::machine::Nowhere;
 use leftoff_work::reconcile::all_cycles;
-use leftoff_work::task::{self, Caller};
-use leftoff_work::{SCHEMA, codes};
+use leftoff_work::task;
 
-struct Store(Ledger);
-
-impl Store {
-    fn new() -> Self {
-        Self(Ledger::in_memory(SCHEMA).unwrap())
-    }
-
-    /// Also gives the effort.
-    fn write<R>(&mut self, decide: impl FnOnce(&mut Tx<'_>) -> Result<R>) -> Result<(R, u64)> {
-        let author = Author { person: "tester".into(), actor: "tester".into(), session: None };
-        let request = Request::new("test", None, &(), author, Time::from_micros(1))?;
-        let mut decided = None;
-        let decide = |tx: &mut Tx<'_>| decide(tx).map(|data| decided = Some(data));
-        let (answer, effort) =
-            self.0.effort(|ledger| ledger.write(|batch| batch.request(&request, decide)))?;
-        answer.map(|_| (decided.unwrap(), effort))
-    }
-
-    fn read<R>(&mut self, query: impl FnOnce(&View<'_>) -> Result<R>) -> (R, u64) {
-        self.0.effort(|ledger| ledger.read(query).unwrap()).unwrap()
-    }
-
-    fn task(&mut self, after: Option<&String>, parent: Option<&String>) -> String {
-        let add = Add {
-            after: Vec::from_iter(after.cloned()),
-            parent: parent.cloned(),
-            ..Add::new(NodeKind::Task, "Task")
-        };
-        let added = self.write(|tx| {
-            let lane_id = LaneRef::Default.ensure(tx)?;
-            edit::add(tx, &add, &Setting { lane_id, code: CodeState::default(), by_agent: false })
-        });
-        added.unwrap().0.id.to_string()
-    }
-
-    fn block(&mut self, from: &str, to: &str) -> Result<u64> {
-        Ok(self.write(|tx| edit::link(tx, from, to, LinkType::Blocks, None))?.1)
-    }
-
-    fn chain(&mut self, length: usize) -> Vec<String> {
-        let mut chain = Vec::new();
-        (0..length).for_each(|_| chain.push(self.task(chain.last(), None)));
-        chain
-    }
-
-    /// A whole that waits for each of its parts, and those.
-    fn epic(&mut self, parts: usize) -> (String, Vec<String>) {
-        let whole = self.task(None, None);
-        let parts: Vec<String> = (0..parts).map(|_| self.task(None, Some(&whole))).collect();
-        parts.iter().for_each(|part| _ = self.block(part, &whole).unwrap());
-        (whole, parts)
-    }
-}
+use crate::{PERSON, Store, setting};
 
 #[test]
 fn a_link_to_either_end_of_a_chain_costs_the_same_however_long_it_is() {
@@ -122,8 +69,8 @@ fn a_young_lane_costs_no_walk_through_an_old_log() {
         let mut store = Store::new();
         store.chain(earlier);
         let lane = store.write(|tx| lane::create(tx, "young")).unwrap().0.id;
-        let setting = Setting { lane_id: lane, code: CodeState::default(), by_agent: false };
-        store.write(|tx| edit::add(tx, &Add::new(NodeKind::Goal, "Young"), &setting)).unwrap();
+
+        store.write(|tx| edit::add(tx, &Add::new(NodeKind::Goal, "Young"), &setting(lane))).unwrap();
         store.chain(3);
         let (found, effort) = store.read(|view| activity(view, &Nowhere, Some(lane), &Paging::default()));
         assert_eq!(found.page.items.iter().map(|deed| deed.title.as_str()).collect::<Vec<_>>(), ["Young"]);
@@ -141,11 +88,9 @@ fn no_link_or_parent_that_is_accepted_makes_a_cycle() {
         for _ in 0..16 {
             let [from, to] = [(); 2].map(|()| tasks[random.usize(..tasks.len())].clone());
             let result = match random.usize(..4) {
-                0 if store.read(|view| graph::find(view, &from)).0.parent.is_none() => {
+                0 => {
                     let edit = Edit { id: from, parent: Some(to), ..Edit::default() };
-                    store
-                        .write(|tx| edit::edit(tx, &edit, &Caller { machine: &Nowhere, is_agent: false }))
-                        .map(drop)
+                    store.write(|tx| edit::edit(tx, &edit, &PERSON)).map(drop)
                 }
                 1 => store.write(|tx| edit::link(tx, &from, &to, LinkType::Requires, None)).map(drop),
                 _ => store.block(&from, &to).map(drop),
