@@ -36,7 +36,7 @@ impl Tx<'_> {
         let kind = self.schema.iter().find(|known| known.name == kind).ok_or_else(|| {
             codes::STORE_NEWER
                 .error(format!("a newer leftoff wrote record {}", id.short()))
-                .hint("Upgrade leftoff.")
+                .hint("Upgrade with `leftoff update`.")
         })?;
         let row = Row::load(self.connection, kind.name, id)?;
         let write = match &side.value {

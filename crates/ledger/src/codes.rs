@@ -2,12 +2,12 @@
 
 crate::codes! {
     INTERNAL = "internal", Error, "A fault in leftoff itself. Please report it with the command that you ran.";
-    IO = "io", Error, "A file outside the store cannot be read or written. The message names it and the cause.";
+    IO = "io", Error, "A file outside the store cannot be read or written. Check the path in the message, its permissions, and the free space on its disk.";
     STORAGE = "storage", Error, "The store cannot be reached. Check the disk and the permissions of `LEFTOFF_HOME`.";
     NOT_SAVED = "not_saved", NotSaved, "Storage did not confirm a write. The fields and the request id are echoed: send them again.";
     STORE_BUSY = "store_busy", NotSaved, "Another process held the writer lock for the whole wait. Try again, or end that process.";
     STORE_DAMAGED = "store_damaged", RecoveryRequired, "The database or its mirror is damaged, or they disagree. Nothing is changed until it is repaired.";
-    STORE_NEWER = "store_newer", RecoveryRequired, "A newer leftoff wrote this store. Upgrade leftoff.";
+    STORE_NEWER = "store_newer", RecoveryRequired, "A newer leftoff wrote this store. Upgrade with `leftoff update`.";
     STORE_OLDER = "store_older", RecoveryRequired, "The store has an older format. `leftoff store migrate` brings it up to date, and keeps the old files.";
     BAD_PURGE = "bad_purge", Invalid, "The text to purge is too short, or is part of how records are stored. Give the secret itself.";
     PURGED = "purged", NotFound, "The file held a secret, and `leftoff store purge` erased it.";

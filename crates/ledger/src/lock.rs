@@ -27,7 +27,7 @@ impl Lock {
             Ok(locked) => locked.in_store("lock", path),
             Err(_) => Err(codes::STORE_BUSY
                 .error(format!("another process has held {} for over {patience:?}", path.display()))
-                .hint("Try again. If it goes on, look for a leftoff process that is stopped or stuck.")),
+                .hint("Wait for that leftoff process, or end it if it is stopped or stuck.")),
         }
     }
 }
