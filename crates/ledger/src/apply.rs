@@ -7,10 +7,12 @@ use crate::kind::Projection;
 use crate::op::Write;
 use crate::purge::own_index;
 use crate::record::Row;
-use crate::{Id, Key, Op, Result, Scope, View, index, search};
+use crate::{Id, Key, Op, Result, Scope, View, database, index, search};
 
 /// The records that the ledger itself writes.
 const OWN_KINDS: [&str; 3] = [crate::purge::KIND, crate::prune::KIND, crate::salvage::KIND];
+/// The pages that this many refreshes touch fit in the usual cache.
+const FEW_REFRESHES: usize = 200;
 
 /// Applies an op that came from elsewhere and is already in the log. `twins` are the other ops with its key.
 pub(crate) fn apply(view: &View<'_>, op: &Op, twins: &[Op]) -> Result<()> {
@@ -76,45 +78,73 @@ pub(crate) fn history(view: &View<'_>, row: &Row, also: Option<Id>) -> Result<Ve
 }
 
 /// Stores a changed record, then refreshes whatever depends on it until nothing changes.
-pub(crate) fn save(view: &View<'_>, old: &Row, new: Row) -> Result<()> {
-    let mut pending: VecDeque<_> = store(view, old, new, true)?.into();
-    let mut queued: HashSet<_> = pending.iter().copied().collect();
-    while let Some((kind, id)) = pending.pop_front() {
-        queued.remove(&(kind, id));
-        let row = Row::load(view.connection, kind, id)?;
-        let dependents = store(view, &row, row.clone(), false)?;
-        pending.extend(dependents.into_iter().filter(|dependent| queued.insert(*dependent)));
+pub(crate) fn save(view: &View<'_>, old: &Row, mut new: Row) -> Result<()> {
+    let projection = project(view, old, &mut new)?;
+    let mut outdated = Outdated::default();
+    outdated.extend(store(view, &new, projection)?);
+    outdated.refresh(view, FEW_REFRESHES)?;
+    if outdated.queue.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    database::with_wide_cache(view.connection, || outdated.refresh(view, usize::MAX))
 }
 
-fn store(view: &View<'_>, old: &Row, mut new: Row, written: bool) -> Result<Vec<(&'static str, Id)>> {
+/// The records that are yet to be refreshed, each once.
+#[derive(Default)]
+struct Outdated {
+    queue: VecDeque<(&'static str, Id)>,
+    queued: HashSet<(&'static str, Id)>,
+}
+
+impl Outdated {
+    fn extend(&mut self, records: Vec<(&'static str, Id)>) {
+        self.queue.extend(records.into_iter().filter(|record| self.queued.insert(*record)));
+    }
+
+    fn refresh(&mut self, view: &View<'_>, records_max: usize) -> Result<()> {
+        for _ in 0..records_max {
+            let Some((name, id)) = self.queue.pop_front() else { break };
+            self.queued.remove(&(name, id));
+            let Some(kind) = view.schema.iter().find(|kind| kind.name == name) else { continue };
+            let mut row = Row::load(view.connection, name, id)?;
+            if let Some(projection) = (kind.refresh)(view, &mut row)? {
+                self.extend(store(view, &row, projection)?);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn project(view: &View<'_>, old: &Row, new: &mut Row) -> Result<Projection> {
     let kind = view.schema.iter().find(|kind| kind.name == new.kind);
-    let projection = match kind {
-        Some(kind) => (kind.project)(view, old, &mut new, written)?,
-        None if !written => None,
+    let mut projection = match kind {
+        Some(kind) => (kind.project)(view, old, new)?,
         None if OWN_KINDS.contains(&new.kind.as_str()) => {
             let keys = vec![own_index(&new.kind)];
-            Some(Projection {
+            Projection {
                 old_keys: old.number.map_or(Vec::new(), |_| keys.clone()),
                 new_keys: keys,
                 ..Default::default()
-            })
+            }
         }
-        None => Some(Projection::default()),
+        None => Projection::default(),
     };
-    let Some(mut projection) = projection else { return Ok(Vec::new()) };
     // A local record can reach another machine without the op that made it. Its conflicts are its owner's.
     let is_fragment =
         |row: &Row| kind.is_some_and(|kind| kind.scope == Scope::Local && !(kind.is_readable)(row));
-    for (row, keys) in [(old, &mut projection.old_keys), (&new, &mut projection.new_keys)] {
+    for (row, keys) in [(old, &mut projection.old_keys), (new, &mut projection.new_keys)] {
         if !row.state.conflicted_fields().is_empty() && !is_fragment(row) {
             keys.push(Key::conflicts());
         }
     }
+    Ok(projection)
+}
+
+/// Returns the records that depend on the row.
+fn store(view: &View<'_>, new: &Row, projection: Projection) -> Result<Vec<(&'static str, Id)>> {
     let connection = view.connection;
     let state = postcard::to_stdvec(&new.state)?;
-    let number = match old.number {
+    let number = match new.number {
         Some(number) => {
             connection
                 .prepare_cached("UPDATE records SET state = ? WHERE number = ?")?

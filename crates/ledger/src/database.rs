@@ -120,6 +120,15 @@ fn connect(path: &Path, access: Access, extra: OpenFlags, patience: Duration) ->
     Ok(connection)
 }
 
+/// For work that comes back to many pages, which the usual cache would write out and read in again and again.
+pub(crate) fn with_wide_cache(connection: &Connection, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    let usual: i64 = connection.pragma_query_value(None, "cache_size", |row| row.get(0))?;
+    widen_cache(connection)?;
+    let result = work();
+    let restored = connection.pragma_update(None, "cache_size", usual);
+    result.and(restored.map_err(Error::from))
+}
+
 /// Folds a long WAL into the database. It gives way to readers: the next write tries again.
 pub(crate) fn shorten_wal(connection: &Connection, generation: &Path, patience: Duration) -> Result<()> {
     if std::fs::metadata(generation.join(WAL_FILE)).is_ok_and(|wal| wal.len() > WAL_BYTES_MAX) {

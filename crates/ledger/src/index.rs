@@ -1,6 +1,7 @@
 //! Ordered indexes. All kinds share one table, so that a new index costs an open nothing.
 
 use std::collections::BTreeSet;
+use std::ffi::CStr;
 use std::ops::ControlFlow;
 
 use rusqlite::{Connection, OptionalExtension};
@@ -59,6 +60,23 @@ impl Key {
     /// Every entry that starts with this key, highest first: newest first, where a time comes next.
     pub fn descending(self) -> Range {
         Range { descending: true, ..self.ascending() }
+    }
+}
+
+/// Takes a stored key apart, in the order in which it was built.
+pub struct KeyParts<'a>(&'a [u8]);
+
+impl<'a> KeyParts<'a> {
+    pub fn id(&mut self) -> Option<Id> {
+        let (id, rest) = self.0.split_first_chunk()?;
+        self.0 = rest;
+        Some(Id::from_bytes(*id))
+    }
+
+    pub fn text(&mut self) -> Option<&'a str> {
+        let text = CStr::from_bytes_until_nul(self.0).ok()?;
+        self.0 = &self.0[text.count_bytes() + 1..];
+        text.to_str().ok()
     }
 }
 
@@ -272,6 +290,24 @@ impl View<'_> {
         let mut statement = self.connection.prepare_cached(sql)?;
         let ids = statement.query_map((range.low, range.high), |row| row.get(0))?;
         Ok(ids.collect::<Result<_, _>>()?)
+    }
+
+    /// What `pick` makes of each key that starts with `prefix`, from there on. No record is read.
+    pub fn pick_keys<U>(
+        &self,
+        prefix: Key,
+        mut pick: impl FnMut(KeyParts<'_>) -> Option<U>,
+    ) -> Result<Vec<U>> {
+        let (range, mut picked) = (prefix.ascending(), Vec::new());
+        let mut statement = self
+            .connection
+            .prepare_cached("SELECT key FROM entries WHERE key > ? AND key < ? ORDER BY key")?;
+        let mut rows = statement.query((&range.low, &range.high))?;
+        while let Some(row) = rows.next()? {
+            let rest = row.get_ref(0)?.as_blob().unwrap_or_default().get(range.prefix_len..);
+            picked.extend(rest.map(KeyParts).and_then(&mut pick));
+        }
+        Ok(picked)
     }
 
     /// Counts no further than `cap`, so that the cost stays flat.

@@ -30,13 +30,13 @@ pub trait Kind: Serialize + DeserializeOwned {
         Vec::new()
     }
 
-    /// What full-text search finds it by.
+    /// What full-text search finds it by. Nothing in `derived` can be part of it.
     fn text(&self) -> Option<Text> {
         None
     }
 
-    /// Computes the record's `derived` field from other records, so that reads need not.
-    fn refresh(_view: &View<'_>, _record: &Record<Self>) -> Result<Option<serde_json::Value>> {
+    /// Works out the record's `derived` field from other records, so that reads need not. `None` if it stays.
+    fn refresh(_view: &View<'_>, _record: &Record<Self>) -> Result<Option<Refreshed<Self>>> {
         Ok(None)
     }
 
@@ -50,6 +50,28 @@ pub trait Kind: Serialize + DeserializeOwned {
     }
 }
 
+/// A value with a new `derived` field. It is given whole, since parsing it again would cost more.
+pub struct Refreshed<T> {
+    value: T,
+    /// The field as JSON, or `None` for its default.
+    derived: Option<String>,
+}
+
+impl<T> Refreshed<T> {
+    /// `with` gives the value that holds the new field.
+    pub fn if_changed<D: Default + PartialEq + Serialize>(
+        old: &D,
+        new: D,
+        with: impl FnOnce(D) -> T,
+    ) -> Result<Option<Self>> {
+        if *old == new {
+            return Ok(None);
+        }
+        let derived = (new != D::default()).then(|| serde_json::to_string(&new)).transpose()?;
+        Ok(Some(Self { value: with(new), derived }))
+    }
+}
+
 /// What follows from a change to one record.
 #[derive(Default)]
 pub(crate) struct Projection {
@@ -60,14 +82,12 @@ pub(crate) struct Projection {
     pub dependents: Vec<(&'static str, Id)>,
 }
 
-/// Takes the old row, the new one, and whether that was written to. `None` if a refresh changes nothing.
-type Project = fn(&View<'_>, &Row, &mut Row, bool) -> Result<Option<Projection>>;
-
 /// A [`Kind`] with its type erased.
 pub struct KindDef {
     pub name: &'static str,
     pub scope: Scope,
-    pub(crate) project: Project,
+    pub(crate) project: fn(&View<'_>, &Row, &mut Row) -> Result<Projection>,
+    pub(crate) refresh: fn(&View<'_>, &mut Row) -> Result<Option<Projection>>,
     pub(crate) is_readable: fn(&Row) -> bool,
 }
 
@@ -80,33 +100,45 @@ impl KindDef {
             name: T::NAME,
             scope: T::SCOPE,
             project: project::<T>,
+            refresh: refresh::<T>,
             is_readable: |row| row.typed_even_if_removed::<T>().is_some(),
         }
     }
 }
 
-fn project<T: Kind>(
-    view: &View<'_>,
-    old_row: &Row,
-    new_row: &mut Row,
-    written: bool,
-) -> Result<Option<Projection>> {
+impl Projection {
+    /// All but the text.
+    fn between<T: Kind>(view: &View<'_>, old: Option<&Record<T>>, new: Option<&Record<T>>) -> Result<Self> {
+        Ok(Self {
+            old_keys: old.map(T::index).unwrap_or_default(),
+            new_keys: new.map(T::index).unwrap_or_default(),
+            dependents: T::dependents(view, old, new)?,
+            ..Self::default()
+        })
+    }
+}
+
+/// For a row that was written to.
+fn project<T: Kind>(view: &View<'_>, old_row: &Row, new_row: &mut Row) -> Result<Projection> {
     new_row.state.derived = None;
-    let bare = new_row.typed::<T>();
-    let derived = bare.as_ref().map(|record| T::refresh(view, record)).transpose()?.flatten();
-    new_row.state.derived = derived.map(|derived| derived.to_string());
-    // Parsing is most of what a long run of refreshes costs, so `bare` stands for a side that it equals.
-    let (old, new) = match (&old_row.state.derived, &new_row.state.derived) {
-        (was, is) if !written && was == is => return Ok(None),
-        (_, None) => (old_row.typed(), bare),
-        (None, _) if !written => (bare, new_row.typed()),
-        _ => (old_row.typed(), new_row.typed()),
-    };
-    Ok(Some(Projection {
-        old_keys: old.as_ref().map(T::index).unwrap_or_default(),
-        new_keys: new.as_ref().map(T::index).unwrap_or_default(),
+    let (old, mut new) = (old_row.typed::<T>(), new_row.typed::<T>());
+    if let Some(new) = &mut new
+        && let Some(Refreshed { value, derived }) = T::refresh(view, new)?
+    {
+        (new.value, new_row.state.derived) = (value, derived);
+    }
+    Ok(Projection {
         old_text: old.as_ref().and_then(|record| record.text()),
         new_text: new.as_ref().and_then(|record| record.text()),
-        dependents: T::dependents(view, old.as_ref(), new.as_ref())?,
-    }))
+        ..Projection::between(view, old.as_ref(), new.as_ref())?
+    })
+}
+
+/// For a row that depends on one that changed. `None` if it stays as it is.
+fn refresh<T: Kind>(view: &View<'_>, row: &mut Row) -> Result<Option<Projection>> {
+    let Some(old) = row.typed::<T>() else { return Ok(None) };
+    let Some(Refreshed { value, derived }) = T::refresh(view, &old)? else { return Ok(None) };
+    let new = Record { id: old.id, version: old.version, value, conflicts: old.conflicts.clone() };
+    row.state.derived = derived;
+    Projection::between(view, Some(&old), Some(&new)).map(Some)
 }

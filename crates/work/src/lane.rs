@@ -163,11 +163,18 @@ pub fn first_clock(view: &View<'_>, lane: Option<Id>) -> Result<u64> {
 /// Whether an op wrote the lane itself, or a record that is on it.
 pub fn is_touched_by(view: &View<'_>, lane: Id, op: &Op) -> Result<bool> {
     let lane_text = lane.to_string();
+    let mut writes = op.writes();
     for change in &op.header.changes {
         let field = if change.kind == Call::NAME { "start" } else { "lane_id" };
-        if change.record == lane
-            || view.field(&change.kind, change.record, field)?.is_some_and(|json| json.contains(&lane_text))
-        {
+        let own = writes.by_ref().take(change.fields.len()).filter(|write| write.field.name == field).last();
+        // Most ops name the lane themselves, and then their record is not read.
+        let is_on_lane = match own.and_then(|write| write.value) {
+            Some(json) => json.contains(&lane_text),
+            None => {
+                view.field(&change.kind, change.record, field)?.is_some_and(|json| json.contains(&lane_text))
+            }
+        };
+        if is_on_lane || change.record == lane {
             return Ok(true);
         }
     }

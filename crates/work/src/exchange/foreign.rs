@@ -7,7 +7,7 @@ use leftoff_ledger::{Id, Kind, Merged, Record, Result, Time, Tx};
 use super::{Report, Source};
 use crate::checkpoint::CodeState;
 use crate::graph::edit::TITLE_BYTES_MAX;
-use crate::graph::{Imported, Label, Link, LinkType, Made, Node, NodeKind, Note, Status};
+use crate::graph::{Imported, Label, Link, LinkType, Made, Node, NodeKind, Note, Status, depths};
 use crate::task::{Claim, Progress};
 use crate::text;
 
@@ -155,40 +155,12 @@ impl Graph {
         Some((first.id, latest))
     }
 
-    /// Each node's depth among the dependencies. Those in or behind a cycle have none.
-    fn ranks(&self, entries: &[&Entry]) -> HashMap<Id, i64> {
-        let mut waiting: HashMap<Id, usize> = entries.iter().map(|entry| (entry.id, 0)).collect();
-        let mut dependants = HashMap::<Id, Vec<Id>>::new();
-        for (prerequisite, dependant) in
-            self.links.iter().filter(|edge| !edge.deleted).filter_map(|edge| edge.link.dependency())
-        {
-            if waiting.contains_key(&prerequisite)
-                && let Some(count) = waiting.get_mut(&dependant)
-            {
-                *count += 1;
-                dependants.entry(prerequisite).or_default().push(dependant);
-            }
-        }
-        let mut free: Vec<Id> = waiting.iter().filter(|(_, count)| **count == 0).map(|(id, _)| *id).collect();
-        let (mut ranks, mut depth) = (HashMap::new(), 0);
-        while !free.is_empty() {
-            ranks.extend(free.iter().map(|id| (*id, depth)));
-            let mut is_freed =
-                |id: &Id| waiting.get_mut(id).is_some_and(|count| std::mem::replace(count, *count - 1) == 1);
-            free = free
-                .iter()
-                .flat_map(|id| dependants.remove(id).unwrap_or_default())
-                .filter(&mut is_freed)
-                .collect();
-            depth += 1;
-        }
-        ranks
-    }
-
     pub(super) fn import(&self, tx: &mut Tx<'_>, lane: Id) -> Result<Report> {
         let mut report = self.report.clone();
         let mut entries = self.distinct(&mut report);
-        let ranks = self.ranks(&entries);
+        let dependencies =
+            self.links.iter().filter(|edge| !edge.deleted).filter_map(|edge| edge.link.dependency());
+        let ranks = depths(entries.iter().map(|entry| entry.id), dependencies);
         let in_cycles: Vec<String> = entries
             .iter()
             .filter(|entry| !ranks.contains_key(&entry.id))

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 pub use file::{FILE_BYTES_MAX, FlowFile, SHIPPED};
 pub use find::{any_live, find, list, live, named};
 pub use instance::{FlowStatus, Instance};
-use leftoff_ledger::{BlobId, Id, Key, Kind, Record, Result, Scope, View};
+use leftoff_ledger::{BlobId, Id, Key, Kind, Record, Refreshed, Result, Scope, View};
 pub use lifecycle::{NewFlow, cancel, start};
 pub use report::{FlowReport, FlowSummary, StepReport};
 use schemars::JsonSchema;
@@ -106,8 +106,9 @@ impl Kind for Step {
         (!step.derived).then(|| Self::unfinished().id(step.flow)).into_iter().collect()
     }
 
-    fn refresh(view: &View<'_>, step: &Record<Self>) -> Result<Option<serde_json::Value>> {
-        Ok(view.get::<Node>(step.task)?.is_some_and(|task| task.is_finished()).then_some(true.into()))
+    fn refresh(view: &View<'_>, step: &Record<Self>) -> Result<Option<Refreshed<Self>>> {
+        let derived = view.get::<Node>(step.task)?.is_some_and(|task| task.is_finished());
+        Refreshed::if_changed(&step.derived, derived, |derived| Self { derived, ..step.value.clone() })
     }
 }
 

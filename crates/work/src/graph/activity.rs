@@ -62,12 +62,25 @@ pub fn activity(
     let page = view.shared_log(paging, lane::first_clock(view, lane)?, |op| {
         // An import is many ops, and one deed: the one that carries its answer.
         let is_part = op.header.verb == crate::exchange::VERB && op.body.reply.is_none();
-        let deed = if is_part { None } else { deed(view, op)? };
+        let deed = if is_part || lane.is_some_and(|lane| creates_elsewhere(&op, lane)) {
+            None
+        } else {
+            deed(view, op)?
+        };
         deed.filter(|(on, _)| lane.is_none_or(|lane| lane == *on))
             .map(|(on, deed)| lanes.label(view, on, deed))
             .transpose()
     })?;
     Ok(Activity { live, page })
+}
+
+/// Whether the op itself shows that its subject is on another lane, so that no record has to be read.
+fn creates_elsewhere(op: &Op, lane: Id) -> bool {
+    let places = op.writes().filter(|write| {
+        write.field.name == "lane_id" && [Checkpoint::NAME, Node::NAME].contains(&write.change.kind.as_str())
+    });
+    let (lane, mut places) = (lane.to_string(), places.filter_map(|write| write.value).peekable());
+    places.peek().is_some() && places.all(|json| !json.contains(&lane))
 }
 
 fn deed(view: &View<'_>, op: Op) -> Result<Option<(Id, Deed)>> {

@@ -1,8 +1,8 @@
 //! The indexes under which a node is found.
 
-use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Text, View};
+use leftoff_ledger::{Id, Key, Kind, Record, Refreshed, Result, Scope, Text, View};
 
-use super::{Derived, Node, NodeKind, Status};
+use super::{Node, NodeKind, Status};
 use crate::Named;
 use crate::task::Claim;
 
@@ -59,9 +59,10 @@ impl Node {
         Key::new("np")
     }
 
-    /// Each node that has parts, once for each of them.
-    pub(crate) fn wholes(view: &View<'_>) -> Result<Vec<Id>> {
-        view.ids(Self::by_parent().ascending(), usize::MAX)
+    /// Each whole with each of its parts, read from the index alone.
+    pub(crate) fn wholes_and_parts(view: &View<'_>) -> Result<impl Iterator<Item = (Id, Id)>> {
+        let all = || Self::by_parent().ascending();
+        Ok(view.ids(all(), usize::MAX)?.into_iter().zip(view.record_ids(all())?))
     }
 
     pub(crate) fn has_parts(view: &View<'_>, whole: Id) -> Result<bool> {
@@ -118,9 +119,9 @@ impl Kind for Node {
         Some(Text { title: self.title.clone(), body: self.body.clone().unwrap_or_default() })
     }
 
-    fn refresh(view: &View<'_>, node: &Record<Self>) -> Result<Option<serde_json::Value>> {
+    fn refresh(view: &View<'_>, node: &Record<Self>) -> Result<Option<Refreshed<Self>>> {
         let derived = super::derive::derive(view, node)?;
-        Ok((derived != Derived::default()).then(|| serde_json::to_value(derived)).transpose()?)
+        Refreshed::if_changed(&node.derived, derived, |derived| Self { derived, ..node.value.clone() })
     }
 
     fn dependents(

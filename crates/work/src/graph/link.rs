@@ -1,6 +1,6 @@
 //! Links. Each is a record of its own, so two machines can add links to one node without a conflict.
 
-use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, View};
+use leftoff_ledger::{Id, Key, Kind, Record, Refreshed, Result, Scope, Time, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -68,10 +68,10 @@ impl Kind for Link {
         keys
     }
 
-    fn refresh(view: &View<'_>, link: &Record<Self>) -> Result<Option<serde_json::Value>> {
-        let standing =
+    fn refresh(view: &View<'_>, link: &Record<Self>) -> Result<Option<Refreshed<Self>>> {
+        let derived =
             Standing::of(view.follow(link.dependency().map(|(prerequisite, _)| prerequisite))?.as_ref());
-        Ok((standing != Standing::default()).then(|| serde_json::to_value(standing)).transpose()?)
+        Refreshed::if_changed(&link.derived, derived, |derived| Self { derived, ..link.value.clone() })
     }
 
     fn dependents(
@@ -79,11 +79,12 @@ impl Kind for Link {
         old: Option<&Record<Self>>,
         new: Option<&Record<Self>>,
     ) -> Result<Vec<(&'static str, Id)>> {
-        let affected = |link: &Record<Self>| match link.dependency() {
-            Some((_, dependant)) => Some(dependant),
-            None => (link.link_type == LinkType::Supersedes).then_some(link.to),
-        };
-        Ok(old.into_iter().chain(new).filter_map(affected).map(|id| (Node::NAME, id)).collect())
+        Ok(old
+            .into_iter()
+            .chain(new)
+            .filter_map(|link| link.ordering())
+            .map(|(_, affected)| (Node::NAME, affected))
+            .collect())
     }
 }
 
@@ -106,7 +107,7 @@ impl Link {
         Id::derive(&[self.from.as_bytes(), self.link_type.name().as_bytes(), self.to.as_bytes()])
     }
 
-    pub(crate) fn everything() -> Key {
+    fn everything() -> Key {
         Key::new("i>")
     }
 
@@ -154,6 +155,19 @@ impl Link {
             LinkType::Requires => Some((self.to, self.from)),
             _ => None,
         }
+    }
+
+    /// For a link that must not be part of a cycle: its ends, in the direction that a cycle would take.
+    pub(crate) fn ordering(&self) -> Option<(Id, Id)> {
+        self.dependency().or((self.link_type == LinkType::Supersedes).then_some((self.from, self.to)))
+    }
+
+    /// The [`Self::ordering`] of every link, read from the index alone.
+    pub(crate) fn orderings(view: &View<'_>) -> Result<Vec<(Id, Id)>> {
+        view.pick_keys(Self::everything(), |mut key| {
+            let (from, name, to) = (key.id()?, key.text()?, key.id()?);
+            Self::new(from, *LinkType::ALL.iter().find(|link_type| link_type.name() == name)?, to).ordering()
+        })
     }
 
     /// What has to be finished before `node`, each with the link that says so. Removed nodes are left out.

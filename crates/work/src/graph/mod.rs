@@ -4,6 +4,7 @@ pub mod activity;
 mod annotation;
 pub mod board;
 mod cycle;
+mod depth;
 mod derive;
 pub mod draw;
 pub mod edit;
@@ -23,6 +24,7 @@ pub mod walk;
 
 pub use annotation::{Attachment, Label, Note};
 pub(crate) use cycle::with_wholes;
+pub(crate) use depth::depths;
 pub use derive::WAITING_COUNTED_MAX;
 pub(crate) use find::find_at;
 pub use find::{aliased, find, get_even_if_removed};

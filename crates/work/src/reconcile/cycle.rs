@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use leftoff_ledger::{Id, Kind, Op, Record, Result, View};
+use leftoff_ledger::{Id, Kind, Op, Result, View};
 
-use crate::graph::{Link, LinkType, Node, with_wholes};
+use crate::graph::{Link, LinkType, Node, depths, with_wholes};
 
 const SHOWN_MAX: usize = 6;
 
@@ -158,22 +158,18 @@ pub fn suspects(op: &Op) -> impl Iterator<Item = Id> {
 pub fn cycles_from(view: &View<'_>, suspects: &BTreeSet<Id>) -> Result<Vec<Cycle>> {
     let mut starts = BTreeSet::new();
     for &id in suspects {
-        starts.extend(view.get::<Link>(id)?.map_or(Some(id), |link| can_cycle(&link).then_some(link.from)));
+        starts.extend(view.get::<Link>(id)?.map_or(Some(id), |link| link.ordering().map(|_| link.from)));
     }
     search(view, &starts)
 }
 
+/// Most graphs have none, which their indexes show. Only what those cannot put in order is searched.
 pub fn all_cycles(view: &View<'_>) -> Result<Vec<Cycle>> {
-    let mut starts = BTreeSet::from_iter(Node::wholes(view)?);
-    view.pick(Link::everything().ascending(), usize::MAX, |link: Record<Link>| {
-        starts.extend(can_cycle(&link).then_some(link.from));
-        Ok(None::<()>)
-    })?;
-    search(view, &starts)
-}
-
-fn can_cycle(link: &Link) -> bool {
-    link.dependency().is_some() || link.link_type == LinkType::Supersedes
+    let mut edges = Link::orderings(view)?;
+    edges.extend(Node::wholes_and_parts(view)?);
+    let starts = || edges.iter().map(|(from, _)| *from);
+    let in_order = depths(starts(), edges.iter().copied());
+    search(view, &starts().filter(|id| !in_order.contains_key(id)).collect())
 }
 
 /// Depth first. Of cycles that share a node, one is given; the next shows once that is broken.
@@ -181,21 +177,21 @@ fn search(view: &View<'_>, starts: &BTreeSet<Id>) -> Result<Vec<Cycle>> {
     let mut cycles = Vec::new();
     for relation in [Relation::Blocks, Relation::Supersedes, Relation::PartOf] {
         // A node's depth while it is on the path, and `None` after.
-        let mut depths = HashMap::<Stop, Option<usize>>::new();
+        let mut on_path = HashMap::<Stop, Option<usize>>::new();
         let first = starts.iter().rev().map(|&id| Stop { id, with_parts: relation == Relation::Blocks });
         let mut path = vec![(Stop::default(), first.collect::<Vec<_>>())];
         // The path up to this depth is not to be part of another cycle.
         let mut reported = 0;
         while let Some((from, pending)) = path.last_mut() {
             let Some(stop) = pending.pop() else {
-                depths.insert(*from, None);
+                on_path.insert(*from, None);
                 path.pop();
                 reported = reported.min(path.len());
                 continue;
             };
-            match depths.get(&stop) {
+            match on_path.get(&stop) {
                 None => {
-                    depths.insert(stop, Some(path.len()));
+                    on_path.insert(stop, Some(path.len()));
                     path.push((stop, relation.next(view, stop)?));
                 }
                 Some(&Some(depth)) if depth >= reported => {

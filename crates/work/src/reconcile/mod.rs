@@ -68,7 +68,7 @@ impl Clash {
     }
 }
 
-/// Every conflict in the store. It reads all links, so the packet uses [`cycles_from`] instead.
+/// Every conflict in the store. It reads the index of all links, so the packet uses [`cycles_from`] instead.
 pub fn disputes(view: &View<'_>) -> Result<Vec<Dispute>> {
     disputes_among(view, usize::MAX, all_cycles(view)?)
 }

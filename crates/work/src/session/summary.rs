@@ -61,9 +61,10 @@ pub fn list(
     paging: &Paging,
 ) -> Result<Page<SessionSummary>> {
     let mut lanes = LaneNames::default();
-    view.page(Session::everywhere().descending(), paging, |session: Record<Session>| {
+    let page = view.page(Session::everywhere().descending(), paging, |session: Record<Session>| {
         let run = Run::of(view, session.id)?;
         let on_lane = |lane| session.lane_id == lane || run.as_ref().is_some_and(|run| run.lane_id == lane);
-        lane.is_none_or(on_lane).then(|| summary(view, machine, &mut lanes, session, run)).transpose()
-    })
+        Ok(lane.is_none_or(on_lane).then_some((session, run)))
+    })?;
+    page.try_map(|(session, run)| summary(view, machine, &mut lanes, session, run))
 }

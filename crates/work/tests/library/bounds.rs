@@ -64,6 +64,23 @@ fn the_search_for_cycles_reads_no_node_without_a_link() {
 }
 
 #[test]
+fn a_graph_with_no_cycle_is_cleared_by_its_index_alone() {
+    let mut store = Store::new();
+    store.chain(200);
+    let (cycles, effort) = store.read(all_cycles);
+    assert!(cycles.is_empty() && effort < 200 * 8, "{effort}");
+}
+
+#[test]
+fn a_reopening_reaches_the_end_of_a_long_chain() {
+    let mut store = Store::new();
+    let chain = store.chain(150);
+    chain.iter().for_each(|task| store.finish(task));
+    store.write(|tx| task::reopen(tx, &chain[0], "it changed", None)).unwrap();
+    assert_eq!(store.read(|view| graph::find(view, &chain[149])).0.shown_status(), graph::Status::Stale);
+}
+
+#[test]
 fn a_young_lane_costs_no_walk_through_an_old_log() {
     let efforts = [10, 200].map(|earlier| {
         let mut store = Store::new();

@@ -10,7 +10,7 @@ use leftoff_work::graph::edit::{self, Add, Setting};
 use leftoff_work::graph::{LinkType, NodeKind};
 use leftoff_work::lane::LaneRef;
 use leftoff_work::machine::Nowhere;
-use leftoff_work::task::Caller;
+use leftoff_work::task::{self, Caller, Finish};
 
 const PERSON: Caller<'_> = Caller { machine: &Nowhere, is_agent: false };
 
@@ -56,6 +56,10 @@ impl Store {
 
     fn block(&mut self, from: &str, to: &str) -> Result<u64> {
         Ok(self.write(|tx| edit::link(tx, from, to, LinkType::Blocks, None))?.1)
+    }
+
+    fn finish(&mut self, id: &str) {
+        self.write(|tx| task::done(tx, &PERSON, &Finish { id: id.to_owned(), ..Finish::default() })).unwrap();
     }
 
     fn chain(&mut self, length: usize) -> Vec<String> {

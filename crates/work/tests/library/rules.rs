@@ -10,15 +10,11 @@ use leftoff_work::lane::LaneRef;
 use leftoff_work::machine::Nowhere;
 use leftoff_work::retention::{Plan, Rule};
 use leftoff_work::snapshot::{Checkout, Snapshot};
-use leftoff_work::task::{self, Finish};
+use leftoff_work::task;
 
 use crate::{PERSON, Store, setting};
 
 impl Store {
-    fn finish(&mut self, id: &str) {
-        self.write(|tx| task::done(tx, &PERSON, &Finish { id: id.to_owned(), ..Finish::default() })).unwrap();
-    }
-
     /// Starts a flow of one step, and gives that.
     fn step(&mut self) -> String {
         let file = FlowFile::parse("f", "name = 'f'\n[[step]]\nname = 'a'").unwrap();
