@@ -5,12 +5,10 @@ use std::collections::{BTreeSet, HashSet, VecDeque};
 use crate::cell::LiveWrite;
 use crate::kind::Projection;
 use crate::op::Write;
-use crate::purge::own_index;
+use crate::own::{OWN_KINDS, own_index};
 use crate::record::Row;
 use crate::{Id, Key, Op, Result, Scope, View, database, index, search};
 
-/// The records that the ledger itself writes.
-const OWN_KINDS: [&str; 3] = [crate::purge::KIND, crate::prune::KIND, crate::salvage::KIND];
 /// The pages that this many refreshes touch fit in the usual cache.
 const FEW_REFRESHES: usize = 200;
 

@@ -4,11 +4,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::log::Head;
-use crate::op::Edit;
 use crate::redact::{redact, redact_json};
-use crate::{
-    BlobId, Body, Change, FieldWrite, Header, Id, Op, Outcome, Parcel, Result, Scope, Time, Tx, View, codes,
-};
+use crate::{Change, Header, Id, Op, Outcome, Result, Scope, Time, Tx, View, codes};
 
 const REQUEST_ID_BYTES_MAX: usize = 200;
 
@@ -196,29 +193,5 @@ impl<'a> Batch<'a> {
         }
         connection.execute_batch("RELEASE attempt")?;
         Ok(result)
-    }
-
-    /// An op for the ledger's own records, which is then taken in like any other. `edits` are grouped by record.
-    pub(crate) fn compose(
-        &self,
-        request: &Request,
-        key: Id,
-        scope: Scope,
-        edits: Vec<Edit>,
-        blobs: Vec<BlobId>,
-    ) -> Result<Parcel> {
-        let changes = edits.chunk_by(|a, b| (&a.kind, a.record) == (&b.kind, b.record)).map(|edits| {
-            let field =
-                |edit: &Edit| FieldWrite { name: edit.field.clone(), replaces: edit.replaces.clone() };
-            Change {
-                kind: edits[0].kind.clone(),
-                record: edits[0].record,
-                fields: edits.iter().map(field).collect(),
-            }
-        });
-        let header = request.header(key, self.head.clock + 1, scope, changes.collect());
-        let values = edits.into_iter().map(|edit| edit.value).collect();
-        let body = Body { salt: Id::random(), fingerprint: Id::default(), values, blobs, reply: None };
-        Ok(Parcel { seq: 0, op: Op::seal(header, body)?, blobs: Vec::new() })
     }
 }

@@ -59,22 +59,6 @@ pub struct Op {
     purged: bool,
 }
 
-/// One field's new value in an op that the ledger itself makes.
-pub(crate) struct Edit {
-    pub kind: String,
-    pub record: Id,
-    pub field: String,
-    pub replaces: Vec<Id>,
-    pub value: Option<String>,
-}
-
-impl Edit {
-    pub fn first(kind: &str, record: Id, field: &str, value: &impl Serialize) -> Result<Self> {
-        let value = Some(serde_json::to_string(value)?);
-        Ok(Self { kind: kind.to_owned(), record, field: field.to_owned(), replaces: Vec::new(), value })
-    }
-}
-
 /// One field's new value in an op.
 pub struct Write<'a> {
     pub change: &'a Change,
@@ -125,11 +109,6 @@ impl Op {
     /// Whether it lists what this machine pruned. Only a backup carries such an op.
     pub fn is_tombstone(&self) -> bool {
         self.header.changes.iter().any(|change| change.kind == crate::prune::KIND)
-    }
-
-    /// The value of an op that writes one of the ledger's own records.
-    pub(crate) fn own_value<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
-        serde_json::from_str(self.body.values.first()?.as_ref()?).ok()
     }
 
     /// The start of its digest. A purge does not change it.

@@ -4,13 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::blob::Packed;
-use crate::op::Edit;
+use crate::own::Edit;
 use crate::record::Row;
 use crate::tx::RECORDS_PER_OP_MAX;
 use crate::{
-    BlobId, Id, IoContext, Ledger, NewBlobs, Op, Parcel, Progress, Rebuild, Request, Result, Scope, Time,
-    View, crash_point, generation,
+    BlobId, Id, IoContext, Ledger, NewBlobs, Op, Progress, Rebuild, Request, Result, Scope, Time, View,
+    crash_point, generation,
 };
 
 pub(crate) const KIND: &str = "prune";
@@ -169,19 +168,4 @@ fn bury(rebuild: &mut Rebuild, request: &Request, remains: &Remains) -> Result<(
     let edit =
         Edit::first(KIND, key, FIELD, &Dropped { ops: remains.identities.len(), through: remains.through })?;
     rebuild.add_own(request, key, vec![edit], lists.roots, lists.packed.into_iter().collect())
-}
-
-impl Rebuild {
-    /// Adds a local op that the ledger itself makes.
-    pub(crate) fn add_own(
-        &mut self,
-        request: &Request,
-        key: Id,
-        edits: Vec<Edit>,
-        roots: Vec<BlobId>,
-        blobs: Vec<(BlobId, Packed)>,
-    ) -> Result<()> {
-        let parcel = self.batch().compose(request, key, Scope::Local, edits, roots)?;
-        self.take(Parcel { blobs, ..parcel }).map(drop)
-    }
 }

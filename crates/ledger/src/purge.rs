@@ -10,9 +10,9 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use crate::blob::Packed;
-use crate::op::Edit;
+use crate::own::Edit;
 use crate::record::Row;
-use crate::{Batch, BlobId, Id, Intake, Key, Op, Progress, Request, Result, Scope, View, apply, codes};
+use crate::{Batch, BlobId, Id, Intake, Op, Progress, Request, Result, Scope, View, apply, codes};
 
 pub(crate) const KIND: &str = "purge";
 const FIELD: &str = "erases";
@@ -269,20 +269,5 @@ impl Purges {
     /// The blobs that a store's purges erase.
     pub fn blobs(view: &View<'_>) -> Result<BTreeSet<BlobId>> {
         Ok(view.own_ops(KIND)?.iter().filter_map(Erasure::of).flat_map(|erasure| erasure.blobs).collect())
-    }
-}
-
-/// The index of one of the ledger's own kinds of record, each of which has its op's key for an id.
-pub(crate) fn own_index(kind: &str) -> Key {
-    Key::new("!!").text(kind)
-}
-
-impl View<'_> {
-    pub(crate) fn own_ops(&self, kind: &str) -> Result<Vec<Op>> {
-        let mut ops = Vec::new();
-        for key in self.ids(own_index(kind).ascending(), usize::MAX)? {
-            ops.extend(self.ops_with_key(key)?);
-        }
-        Ok(ops)
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use crate::op::Edit;
+use crate::own::Edit;
 use crate::purge::Purges;
 use crate::{
     Access, BlobId, Frames, Id, Op, Parcel, Progress, Rebuild, Request, Result, Schema, Time, View, bundle,
