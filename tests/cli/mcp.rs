@@ -1,10 +1,11 @@
 //! The MCP server, spoken to as a client does.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::hub::rig::capped;
 use crate::support::{Place, Ran, assert_has};
 
 struct Client {
@@ -16,7 +17,7 @@ struct Client {
 
 impl Client {
     fn spawn(place: &Place, meta: Value) -> Self {
-        let mut server = place.leftoff("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server = capped(place, "mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         Self { replies: BufReader::new(server.stdout.take().unwrap()), server, meta }
     }
 
@@ -234,4 +235,35 @@ fn the_lane_is_found_anew_for_each_call() {
     assert_eq!(client.call("record", json!({ "kind": "goal", "title": "One" }))["lane"], "main");
     place.sh("git switch -qc other");
     assert_eq!(client.call("record", json!({ "kind": "goal", "title": "Two" }))["lane"], "other");
+}
+
+#[test]
+fn a_message_past_its_limit_is_refused_and_the_session_goes_on() {
+    let place = Place::repo();
+    let mut client = Client::initialized(&place);
+    let (input, words) = (client.server.stdin.as_mut().unwrap(), vec![b'x'; 1 << 20]);
+    write!(input, r#"{{"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": {{"name": ""#).unwrap();
+    (0..17).for_each(|_| input.write_all(&words).unwrap());
+    writeln!(input, r#""}}}}"#).unwrap();
+    let refused: Value =
+        serde_json::from_str(&client.replies.by_ref().lines().next().unwrap().unwrap()).unwrap();
+    assert_eq!((&refused["id"], &refused["error"]["code"]), (&json!(7), &json!(-32600)));
+    let long = client.refusal("record", json!({ "kind": "x".repeat(1 << 20), "title": "Ship" }));
+    assert!(long["code"] == "bad_input" && long.to_string().len() < 2000, "{long}");
+    assert_eq!(client.call("record", json!({ "kind": "goal", "title": "Ship" }))["title"], "Ship");
+}
+
+#[test]
+fn a_filter_that_cannot_be_applied_is_refused() {
+    let place = Place::repo();
+    let mut client = Client::initialized(&place);
+    client.call("task", json!({ "action": "add", "title": "Only the first label", "labels": ["ui"] }));
+    for (tool, arguments) in [
+        ("task", json!({ "action": "claim", "labels": ["ui", "urgent"] })),
+        ("task", json!({ "action": "ready", "labels": ["ui", "urgent"] })),
+        ("query", json!({ "ready": true, "file": "a.txt" })),
+    ] {
+        assert_eq!(client.refusal(tool, arguments)["code"], "bad_input");
+    }
+    client.call("task", json!({ "action": "claim", "labels": ["ui"] }));
 }

@@ -1,4 +1,4 @@
-//! Runs real coding-agent clients against a scripted model on loopback.
+//! Runs real coding-agent clients against a scripted model on loopback, and a throwaway [`postgres`].
 //!
 //! This is test support, so whatever goes wrong is a panic that says why.
 //!
@@ -24,6 +24,7 @@ mod api;
 mod client;
 mod family;
 mod home;
+pub mod postgres;
 mod request;
 mod run;
 mod script;

@@ -5,7 +5,8 @@ use std::any::Any;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use leftoff_host::Workspace;
-use leftoff_ledger::{Answer, Id, Result, Time};
+use leftoff_host::project::Project;
+use leftoff_ledger::{Id, Result, Time};
 use leftoff_work::role::Role;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,24 +15,26 @@ use crate::api::{Call, Reply};
 
 /// Who is asking, and about which project.
 #[derive(Clone)]
-pub struct Visit {
+pub(crate) struct Visit {
     /// A hub's token, or the secret that `leftoff ui` printed.
     pub secret: String,
     pub project: String,
+    /// As in the viewer's [`Membership`].
+    pub listed: Option<Project>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Viewer {
+pub(crate) struct Viewer {
     /// The account on a hub, or this machine's person.
     pub name: String,
     /// By name.
     pub projects: Vec<Membership>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Membership {
+pub(crate) struct Membership {
     pub name: String,
     pub role: Role,
+    /// On this machine. To find it again by its name would mean reading every project's description.
+    pub listed: Option<Project>,
 }
 
 /// A hosted write that met a conflict or a pause. It is no part of the project's history.
@@ -48,18 +51,17 @@ pub struct Retained {
 }
 
 /// What its author does with a retained request.
-#[derive(Clone, Debug)]
-pub enum Disposal {
+pub(crate) enum Disposal {
     Retry,
     /// The id of an accepted checkpoint that says the same.
     Cover(String),
     Discard,
 }
 
-pub type Query = Box<dyn FnOnce(&mut Workspace) -> Result<Box<dyn Any + Send>> + Send>;
+pub(crate) type Query = Box<dyn FnOnce(&mut Workspace) -> Result<Box<dyn Any + Send>> + Send>;
 
 /// Every method checks the secret, and fails with `unauthorized` or `forbidden`.
-pub trait Backend: Send + Sync {
+pub(crate) trait Backend: Send + Sync {
     /// A hub has accounts and retained requests. It has no checkout, traces or snapshots.
     fn is_hub(&self) -> bool;
 
@@ -73,7 +75,7 @@ pub trait Backend: Send + Sync {
         query: Query,
     ) -> BoxFuture<'_, Result<Box<dyn Any + Send>>>;
 
-    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Answer<Reply>>>;
+    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Reply>>;
 
     /// Yields the project's latest op at once, and again whenever that changes. It ends when the secret stops
     /// being good, or the server stops.
@@ -83,12 +85,7 @@ pub trait Backend: Send + Sync {
     fn retained(&self, visit: Visit) -> BoxFuture<'_, Result<Vec<Retained>>>;
 
     /// A retry answers as the call would.
-    fn dispose(
-        &self,
-        visit: Visit,
-        request_id: String,
-        disposal: Disposal,
-    ) -> BoxFuture<'_, Result<Answer<Reply>>>;
+    fn dispose(&self, visit: Visit, request_id: String, disposal: Disposal) -> BoxFuture<'_, Result<Reply>>;
 }
 
 impl dyn Backend {

@@ -6,5 +6,6 @@ pub mod codes;
 pub mod hub;
 pub mod local;
 pub mod mcp;
+mod runtime;
 pub mod tools;
-pub mod web;
+mod web;

@@ -1,35 +1,60 @@
 //! `leftoff ui`: this machine's projects, served on loopback to whoever has the secret.
 
 use std::any::Any;
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, ready};
 use futures_util::stream::{self, BoxStream};
 use leftoff_host::project::Registry;
 use leftoff_host::{Environment, Target, Workspace};
-use leftoff_ledger::codes::{INTERNAL, NOT_FOUND};
-use leftoff_ledger::{Access, Answer, Id, IoContext, Result};
+use leftoff_ledger::codes::NOT_FOUND;
+use leftoff_ledger::{Access, Id, IoContext, Result};
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::role::Role;
 use tempfile::NamedTempFile;
 
 use crate::api::{Call, Reply};
 use crate::backend::{Backend, Disposal, Membership, Query, Retained, Viewer, Visit};
+use crate::runtime::{self, blocking, cannot_listen, held};
 use crate::{codes, web};
 
 /// Browsers keep drafts by port, so the next run should get the same one.
 const USUAL_PORT: u16 = 7533;
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
-const THREADS_MAX: usize = 4;
+/// Each costs up to 2 MB of cache.
+const OPEN_MAX: u64 = 256;
+/// An open project takes three, and the rest are left for browsers and git.
+const FILES_PER_OPEN_PROJECT: u64 = 8;
 
-thread_local! {
-    /// By project, kept only for their open databases.
-    static OPEN: RefCell<HashMap<Id, Workspace>> = RefCell::default();
+/// The workspaces that nothing is reading now, kept only for their open databases.
+struct Idle {
+    by_project: Mutex<HashMap<Id, Workspace>>,
+    count_max: usize,
+}
+
+impl Idle {
+    fn new() -> Self {
+        let count_max = OPEN_MAX.min(runtime::allow_open_files() / FILES_PER_OPEN_PROJECT) as usize;
+        Self { by_project: Mutex::default(), count_max }
+    }
+
+    fn take(&self, project: Id) -> Option<Workspace> {
+        held(&self.by_project).remove(&project)
+    }
+
+    /// Any other makes way. The page of all projects reads them in a circle, so the oldest is the next one wanted.
+    fn keep(&self, workspace: Workspace) {
+        let mut idle = held(&self.by_project);
+        let spare = idle.keys().next().copied().filter(|_| idle.len() >= self.count_max);
+        let closing =
+            (spare.map(|project| idle.remove(&project)), idle.insert(workspace.project.id, workspace));
+        drop(idle);
+        drop(closing);
+    }
 }
 
 #[derive(Clone)]
@@ -39,6 +64,7 @@ struct Local {
     target: Target,
     secret: String,
     person: String,
+    idle: Arc<Idle>,
 }
 
 /// A port that is bound and not yet served.
@@ -71,7 +97,11 @@ impl Ui {
         let url = format!("http://{address}{}", web::entrance(project, target.lane.as_deref(), &secret));
         let person = here.map(|here| here.whose()).unwrap_or_default();
         let target = Target { dir: Some(target.dir()?), ..Target::default() };
-        Ok(Self { listener, local: Local { environment, target, secret, person }, url })
+        Ok(Self {
+            listener,
+            local: Local { environment, target, secret, person, idle: Arc::new(Idle::new()) },
+            url,
+        })
     }
 
     /// Other users can read a program's arguments, so the browser gets a private file that leads to the URL.
@@ -98,26 +128,17 @@ impl Ui {
         let router = web::router(Arc::new(self.local), options);
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
-            .max_blocking_threads(THREADS_MAX)
-            .thread_keep_alive(Duration::from_secs(600))
+            .max_blocking_threads(web::PROJECTS_AT_ONCE)
             .build()
             .map_err(cannot_listen)?;
-        let served = runtime.block_on(async {
-            use tokio::signal::unix::{SignalKind, signal};
-            let mut terminated = signal(SignalKind::terminate())?;
-            self.listener.set_nonblocking(true)?;
+        runtime.block_on(async {
+            let (stop, listener) = (runtime::stop_signal()?, runtime::accepting(self.listener)?);
             tokio::select! {
-                served = axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router) => served,
-                interrupted = tokio::signal::ctrl_c() => interrupted,
-                _ = terminated.recv() => Ok(()),
+                served = axum::serve(listener, router) => served.map_err(cannot_listen),
+                () = stop => Ok(()),
             }
-        });
-        served.map_err(cannot_listen)
+        })
     }
-}
-
-fn cannot_listen(error: std::io::Error) -> leftoff_ledger::Error {
-    codes::CANNOT_LISTEN.error(format!("cannot listen: {error}"))
 }
 
 impl Local {
@@ -131,12 +152,15 @@ impl Local {
     }
 
     /// A lane is seen from the worktree that has its branch.
-    fn open(&self, project: String, lane: Option<String>) -> Result<Workspace> {
+    fn open(&self, visit: Visit, lane: Option<String>) -> Result<Workspace> {
         let dir = self.target.dir.clone().filter(|dir| dir.is_dir()).unwrap_or("/".into());
-        let target = Target { dir: Some(dir), project: Some(project), lane };
-        let open = |target: &Target| Workspace::open(self.environment.clone(), target, Access::Read);
+        let target = Target { dir: Some(dir), project: Some(visit.project), lane };
+        let open = |target: &Target| match visit.listed.clone() {
+            Some(project) => Workspace::open_listed(self.environment.clone(), project, target),
+            None => Workspace::open(self.environment.clone(), target, Access::Read),
+        };
         let mut workspace = open(&target)?;
-        if let Some(earlier) = OPEN.with_borrow_mut(|open| open.remove(&workspace.project.id)) {
+        if let Some(earlier) = self.idle.take(workspace.project.id) {
             workspace.inherit(earlier);
         }
         if let Some(dir) = target.lane.as_ref().map(|_| workspace.checkout_of_lane()).transpose()?.flatten() {
@@ -148,13 +172,13 @@ impl Local {
 
     async fn run(self, visit: Visit, lane: Option<String>, query: Query) -> Result<Box<dyn Any + Send>> {
         self.admit(&visit.secret)?;
-        let running = tokio::task::spawn_blocking(move || {
-            let mut workspace = self.open(visit.project, lane)?;
+        blocking(move || {
+            let mut workspace = self.open(visit, lane)?;
             let answer = query(&mut workspace);
-            OPEN.with_borrow_mut(|open| open.insert(workspace.project.id, workspace));
+            self.idle.keep(workspace);
             answer
-        });
-        running.await.map_err(|error| INTERNAL.error(error.to_string()))?
+        })
+        .await
     }
 
     fn backend(&self) -> &(dyn Backend + 'static) {
@@ -170,7 +194,11 @@ impl Backend for Local {
     fn viewer(&self, secret: String) -> BoxFuture<'_, Result<Viewer>> {
         Box::pin(ready(self.admit(&secret).map(|()| {
             let projects = Registry(&self.environment.home).all().into_iter();
-            let projects = projects.map(|project| Membership { name: project.name, role: Role::Owner });
+            let projects = projects.map(|project| Membership {
+                name: project.name.clone(),
+                role: Role::Owner,
+                listed: Some(project),
+            });
             Viewer { name: self.person.clone(), projects: projects.collect() }
         })))
     }
@@ -184,8 +212,8 @@ impl Backend for Local {
         Box::pin(self.clone().run(visit, lane, query))
     }
 
-    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Answer<Reply>>> {
-        Box::pin(self.backend().read(visit, call.lane.clone(), move |workspace| call.run(workspace)))
+    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Reply>> {
+        Box::pin(self.backend().read(visit, call.lane.clone(), move |workspace| call.reply(workspace)))
     }
 
     fn changes(&self, visit: Visit) -> BoxFuture<'_, Result<BoxStream<'static, Id>>> {
@@ -206,7 +234,7 @@ impl Backend for Local {
         Box::pin(ready(self.admit(&visit.secret).map(|()| Vec::new())))
     }
 
-    fn dispose(&self, visit: Visit, _: String, _: Disposal) -> BoxFuture<'_, Result<Answer<Reply>>> {
+    fn dispose(&self, visit: Visit, _: String, _: Disposal) -> BoxFuture<'_, Result<Reply>> {
         Box::pin(ready(self.admit(&visit.secret).and(Err(NOT_FOUND.error("only a hub retains requests")))))
     }
 }

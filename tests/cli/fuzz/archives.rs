@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use leftoff_host::{Environment, repair};
-use leftoff_ledger::{Body, Header, Ledger, Progress, bundle};
+use leftoff_ledger::{Body, Header, Ledger, Progress, Scope, bundle};
 use leftoff_work::SCHEMA;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -22,7 +22,7 @@ struct Frame {
 }
 
 #[derive(Clone)]
-struct Backup {
+pub struct Backup {
     /// The cover, and the one project's section.
     descriptions: [Value; 2],
     frames: Vec<Frame>,
@@ -45,7 +45,7 @@ fn take<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
 }
 
 impl Backup {
-    fn read() -> Self {
+    pub fn read() -> Self {
         let file = std::fs::read("../backup").unwrap();
         let content = zstd::decode_all(&file[BACKUP_MAGIC.len()..file.len() - 32]).unwrap();
         let mut rest = &content[..];
@@ -63,7 +63,13 @@ impl Backup {
         backup
     }
 
-    fn bundle(&self) -> Vec<u8> {
+    /// What a hub holds of it.
+    pub fn shared(mut self) -> Self {
+        self.frames.retain(|frame| frame.header.scope == Scope::Shared);
+        self
+    }
+
+    pub fn bundle(&self) -> Vec<u8> {
         let (mut bundle, mut digests) = (BUNDLE_MAGIC.to_vec(), Sha256::new());
         for (seq, frame) in (1_u64..).zip(&self.frames) {
             let body = postcard::to_stdvec(&frame.body).unwrap();
@@ -86,7 +92,7 @@ impl Backup {
         descriptions.chain(self.bundle()).collect()
     }
 
-    fn with_changed_op(&self, rng: &mut Rng) -> Self {
+    pub fn with_changed_op(&self, rng: &mut Rng) -> Self {
         let mut changed = self.clone();
         let (at, other) = (rng.usize(..self.frames.len()), rng.choice(&self.frames).unwrap());
         let Frame { header, body, blobs } = &mut changed.frames[at];
@@ -114,7 +120,7 @@ impl Backup {
     }
 }
 
-fn back_up(place: &Place) {
+pub fn back_up(place: &Place) {
     files::fill(place);
     place.ok("remote add team ../team");
     place.ok("store backup ../backup");

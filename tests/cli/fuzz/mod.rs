@@ -9,6 +9,7 @@ mod files;
 mod limits;
 mod mutate;
 mod typed;
+mod wire;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

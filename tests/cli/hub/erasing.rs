@@ -8,6 +8,7 @@ use crate::support::{Place, assert_has};
 
 on_each_database!(
     an_owners_purge_reaches_every_node_and_home,
+    a_purge_reaches_retained_requests,
     an_owner_backs_a_project_up_and_deletes_it,
     a_deleted_account_leaves_only_its_ops,
 );
@@ -35,6 +36,26 @@ fn an_owners_purge_reaches_every_node_and_home(engine: Engine) {
     assert_eq!([hub.admin.titles(), there.titles()], [blanked; 2]);
     assert_eq!(column(&hub.home("new", "reader").items("list"), "title"), blanked);
     assert!(!hub.holds(SECRET));
+}
+
+fn a_purge_reaches_retained_requests(engine: Engine) {
+    let hub = Hub::new(engine);
+    let (ann, bob) = (hub.home("ann", "owner"), hub.member("bob", "writer"));
+    let secret = format!("say \"{SECRET}\"");
+    bob.add("goal", &format!("They {secret} there"));
+    hub.place.ok("hub pause");
+    let body = json!({ "quoted": secret }).to_string();
+    let held = json!({ "kind": "goal", "title": format!("Never {secret}"), "body": body, "request_id": "r" });
+    bob.post("add", held).refused(409, "hub_paused");
+
+    ann.write("../secret", &secret)
+        .sh("leftoff sync && leftoff store purge --from ../secret --yes && leftoff sync");
+    wait_for(|| !hub.holds(SECRET));
+    hub.place.ok("hub resume");
+    assert_eq!(
+        bob.post("request/retry", json!({ "request_id": "r" })).data()["title"],
+        "Never *****************"
+    );
 }
 
 fn an_owner_backs_a_project_up_and_deletes_it(engine: Engine) {

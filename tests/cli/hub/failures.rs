@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use leftoff_drill::postgres::{Server, psql};
 use serde_json::{Value, json};
 
-use super::rig::postgres::{Server, psql};
 use super::rig::{Api, Engine, Hub, Node, Relay, column, text, wait_for};
 use crate::support::Place;
 

@@ -17,10 +17,12 @@ mod erasing;
 mod events;
 #[cfg(feature = "clients")]
 mod failures;
+mod hints;
+mod limits;
 mod operating;
 #[cfg(feature = "clients")]
 mod outside;
 mod refusals;
 mod requests;
-mod rig;
+pub mod rig;
 mod syncing;

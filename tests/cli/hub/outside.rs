@@ -4,10 +4,10 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
 use leftoff_drill::node_modules;
+use leftoff_drill::postgres::Server;
 use leftoff_host::hub::wire::OPS_MEDIA_TYPE;
 use serde_json::{Value, json};
 
-use super::rig::postgres::Server;
 use super::rig::{Engine, Hub, Running, text};
 use crate::support::{Place, Ran, assert_has, assert_lacks};
 

@@ -102,7 +102,8 @@ fn only_an_approvers_call_can_waive_approve_or_confirm(engine: Engine) {
     approver.write("confirm", json!({ "id": id })).data();
     assert_eq!(agent.write("edit", json!({ "id": id, "title": "Other" })).data()["confirmed"], false);
     // That would bring the confirmation back.
-    agent.write("undo", json!({ "id": agent.items("log")[0]["id"] })).refused(403, "forbidden");
+    let undone = agent.write("undo", json!({ "id": agent.items("log")[0]["id"] })).refused(403, "forbidden");
+    assert_has(text(&undone["error"]["hint"]), "Ask a person");
 }
 
 fn a_reader_receives_and_keeps_its_own_ops(engine: Engine) {

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Request};
 
-use super::{Served, awaiting_approval};
+use super::{Served, UI, awaiting_approval};
+use crate::hub::rig::send_unended;
 use crate::support::{Agent, Place, assert_has, assert_lacks};
 
 struct Reply {
@@ -47,7 +48,10 @@ struct Tab {
 
 impl Tab {
     fn open(place: &Place) -> Self {
-        let served = Served::ui(place);
+        Self::on(Served::ui(place))
+    }
+
+    fn on(served: Served) -> Self {
         let origin = served.url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
         let entered = send(&served.url, &[], None);
         let cookie = entered.header("set-cookie").split(';').next().unwrap().to_owned();
@@ -310,4 +314,45 @@ fn behind_tls_a_hubs_cookie_is_secure_and_signing_in_leads_nowhere_else() {
         assert_eq!(sign_in(origin, "/").status, 403, "{origin}");
     }
     assert_eq!(send(&format!("{}/?secret={token}", hub.url), &[], None).status, 401);
+}
+
+#[test]
+fn a_form_past_its_limit_is_refused() {
+    let tab = Tab::open(&recorded());
+    let url = format!("{}/call", tab.project);
+    let answer = send_unended(&url, &tab.headers(), (4 << 20) + 1);
+    assert!(answer.starts_with("HTTP/1.1 413") && answer.contains("4 MiB"), "{answer}");
+    let deep = format!(r#"{{"action": "add", "fields": {{"title": {}"#, "[".repeat(1 << 20));
+    assert_eq!(send_text(&url, &tab.headers(), Some(deep)).code(), "bad_input");
+}
+
+#[test]
+fn all_projects_are_shown_with_few_open_files_and_git_runs_only_where_it_tells_something() {
+    let place = recorded();
+    place.sh("set -e; for number in $(seq 30); do mkdir ../p$number; leftoff -C ../p$number init; done
+        for name in clean dirty side; do
+            git clone -q . ../$name; cd ../$name; git remote remove origin
+            [ $name != side ] || { git checkout -qb side; git commit -q --allow-empty -m more; }
+            [ $name != dirty ] || echo precious > new.txt
+            leftoff closeout --outcome done --summary S --next N; cd ../app
+        done
+        for number in $(seq 30); do leftoff -C ../p$number add goal Goal; done
+        rm ../dirty/new.txt");
+    let traced = place.with_env("GIT_TRACE2_EVENT", place.home().join("trace").display());
+    let mut ui = traced.command("sh");
+    ui.args(["-c", &format!("ulimit -n 100; exec leftoff {UI}")]);
+    let tab = Tab::on(Served::of(ui));
+    let home = tab.project.trim_end_matches("app");
+    let page = send(home, &[("cookie", &tab.cookie)], None).body;
+    assert_eq!(page.matches("Nothing needs attention").count(), 31, "{page}");
+    assert!(page.contains("lost work") && page.contains("not merged"), "{page}");
+
+    let each =
+        ["dirty", "app", "side"].map(|name| place.items(&format!("-p {name} review"))[0]["id"].clone());
+    assert_eq!(Vec::from_iter(traced.items("review --all").iter().map(|item| item["id"].clone())), each);
+    let trace = place.read("../trace");
+    let ran_in =
+        |name: &str| trace.contains(&format!(r#""worktree":"{}""#, place.home().join(name).display()));
+    assert_eq!(["dirty", "side", "clean", "app", "p1"].map(ran_in), [true, true, false, false, false]);
+    assert_eq!(trace.matches(r#""name":"status""#).count(), 2);
 }

@@ -5,9 +5,12 @@ mod browser;
 mod guards;
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
+use crate::hub::rig::capped;
 use crate::support::Place;
+
+const UI: &str = "ui --no-open --listen 127.0.0.1:0";
 
 /// A server that runs until it is dropped.
 struct Served {
@@ -18,13 +21,17 @@ struct Served {
 
 impl Served {
     fn start(place: &Place, line: &str) -> Self {
-        let mut child = place.leftoff(line).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        Self::of(place.leftoff(line))
+    }
+
+    fn of(mut command: Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let url = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
         Self { child, url }
     }
 
     fn ui(place: &Place) -> Self {
-        Self::start(place, "ui --no-open --listen 127.0.0.1:0")
+        Self::of(capped(place, UI))
     }
 }
 

@@ -2,14 +2,19 @@
 
 use std::path::Path;
 
-use leftoff_ledger::{Access, Answer, Id, Outcome, Result, Scope};
+use leftoff_ledger::{Access, Answer, Id, Outcome, Result, Scope, View};
+use leftoff_work::packet::Reader;
 use leftoff_work::review::{self, Concern, Item};
-use leftoff_work::text;
+use leftoff_work::snapshot::{self, Snapshot, Worktree};
+use leftoff_work::{lane, text};
 
+use crate::local::Local;
 use crate::project::{Project, Registry};
 use crate::{Environment, Target, Workspace, Write, codes};
 
 const REVIEWS_AT_ONCE: usize = 8;
+/// Other branches are merged into these, so git never lists one of them as unmerged.
+const TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 
 /// Makes the target's repository, or else its folder, a project. For one that exists, it only sets the name.
 pub fn init(environment: Environment, target: &Target, name: Option<&str>) -> Result<Answer<Project>> {
@@ -69,6 +74,44 @@ impl Workspace {
     }
 }
 
+impl Workspace {
+    /// For reading a project that the registry has just listed, which spares looking for it by its name.
+    pub fn open_listed(environment: Environment, project: Project, target: &Target) -> Result<Self> {
+        let mut workspace = Self::of_project(environment, project, target.dir()?, Access::Read);
+        workspace.named_lane = target.lane.clone();
+        Ok(workspace)
+    }
+
+    /// A review looks at the checkout only for lost work, and only work that was recorded can be lost.
+    fn has_work_at_risk(&self, view: &View<'_>) -> Result<bool> {
+        let Some(site) = &self.site else { return Ok(false) };
+        let latest = Snapshot::latest(view, site.id)?.map(|snapshot| snapshot.tree(view)).transpose()?;
+        Ok(latest.is_some_and(|tree| !tree.entries.is_empty())
+            || view.get::<Worktree>(site.id)?.is_some_and(|worktree| !worktree.stashed.is_empty())
+            // With no checkout and no git to find the work in, this gives every loss that might stand.
+            || !snapshot::losses(view, &Local::default(), None)?.is_empty())
+    }
+
+    /// The same items as [`Self::review`], but git runs only where they depend on it. That is for many projects at
+    /// once, since the one at hand is quicker if git starts before its store is open.
+    pub fn review_sparingly(&mut self, scope: &str) -> Result<Vec<Item>> {
+        if self.named_lane.is_some() || self.read(Self::has_work_at_risk)? {
+            return self.review(scope);
+        }
+        let site = self.site.take();
+        let items = self.read_present(|workspace, view, reader| {
+            let is_side_branch = |branch: &str| !TRUNKS.contains(&branch);
+            let may_be_unmerged =
+                lane::all(view)?.iter().any(|lane| lane.branch.as_deref().is_some_and(is_side_branch));
+            let machine = Local(site.as_ref().filter(|_| may_be_unmerged), workspace.machine().1);
+            let mut items = review::review(view, &Reader { machine: &machine, ..reader }, None, scope)?;
+            workspace.add_cycles(view, scope, &mut items).map(|()| items)
+        });
+        self.site = site;
+        items
+    }
+}
+
 /// What needs attention in every project. One that cannot be read is an item too.
 pub fn review_all(environment: &Environment) -> Vec<Item> {
     let projects = Registry(&environment.home).all();
@@ -89,7 +132,7 @@ fn review_of(environment: &Environment, project: &Project) -> Vec<Item> {
     let scope = format!("-p {} ", text::shell_word(&project.name));
     let mut workspace =
         Workspace::of_project(environment.clone(), project.clone(), Path::new("/").to_owned(), Access::Read);
-    workspace.review(&scope).unwrap_or_else(|error| {
+    workspace.review_sparingly(&scope).unwrap_or_else(|error| {
         vec![Item {
             id: project.id,
             project: project.name.clone(),

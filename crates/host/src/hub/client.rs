@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use leftoff_ledger::{Answer, Envelope, Error, Result};
+use leftoff_ledger::{Answer, Envelope, Error, Outcome, Result};
 use leftoff_work::text;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -22,7 +22,11 @@ const ANSWER_PATIENCE: Duration = Duration::from_secs(300);
 const SILENCE_MAX: Duration = Duration::from_secs(45);
 const RATE_PAUSE: Duration = Duration::from_millis(250);
 const RATE_PATIENCE: Duration = Duration::from_secs(10);
-const ANSWER_BYTES_MAX: u64 = 2 * wire::OPS_BYTES_MAX as u64;
+/// Ops that do not compress are a little larger once they are packed.
+pub(super) const ANSWER_BYTES_MAX: u64 = wire::OPS_BYTES_MAX as u64 + (1 << 20);
+/// A refusal can echo a whole request.
+const REFUSAL_BYTES_MAX: u64 = 5 << 20;
+const MESSAGE_BYTES_MAX: usize = 4000;
 
 pub struct Client {
     agent: Agent,
@@ -79,6 +83,14 @@ impl Client {
         codes::REMOTE_UNREACHABLE.error(format!("cannot reach {}: {why}", self.address.hub)).hint(hint)
     }
 
+    /// For an answer that came, and is not one that a hub gives.
+    pub(super) fn stranger(&self, why: impl std::fmt::Display) -> Error {
+        let why = text::line(&why.to_string(), 300);
+        codes::REMOTE_UNREACHABLE.error(format!("{} does not answer as a hub does: {why}", self.address.hub)).hint(
+            "Nothing here is lost. Check the address, that the hub runs, and any proxy in front of it. Then try again.",
+        )
+    }
+
     fn prepared<B>(&self, request: RequestBuilder<B>, silence_max: Duration) -> RequestBuilder<B> {
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let config = request.header("authorization", &self.authorization).config().timeout_global(left);
@@ -100,47 +112,57 @@ impl Client {
         self.accepted(|| self.prepared(request(), ANSWER_PATIENCE).send(body))
     }
 
-    fn bytes(&self, response: &mut Response<Body>) -> Result<Vec<u8>> {
-        response
-            .body_mut()
-            .with_config()
-            .limit(ANSWER_BYTES_MAX)
-            .read_to_vec()
-            .map_err(|error| self.unreachable(error))
+    fn bytes(&self, response: Response<Body>, bytes_max: u64) -> Result<Vec<u8>> {
+        response.into_body().into_with_config().limit(bytes_max).read_to_vec().map_err(|error| match error {
+            ureq::Error::BodyExceedsLimit(_) => {
+                self.stranger(format!("it sent over {} MiB", bytes_max >> 20))
+            }
+            error => self.unreachable(error),
+        })
     }
 
     /// A request over the rate was not served, so it is sent again, while there is time.
     fn accepted(&self, send: impl Fn() -> Result<Response<Body>, ureq::Error>) -> Result<Response<Body>> {
         let last_try = self.deadline.unwrap_or_else(|| Instant::now() + RATE_PATIENCE);
-        let mut response = loop {
+        let response = loop {
             let response = send().map_err(|error| self.unreachable(error))?;
             if response.status() != StatusCode::TOO_MANY_REQUESTS || Instant::now() + RATE_PAUSE >= last_try {
                 break response;
             }
             std::thread::sleep(RATE_PAUSE);
         };
+        if response.status().is_success() { Ok(response) } else { Err(self.refusal(response)?) }
+    }
+
+    fn refusal(&self, response: Response<Body>) -> Result<Error> {
         let status = response.status();
-        if status.is_success() {
-            return Ok(response);
-        }
         let Ok(Envelope { error: Some(failure), data, .. }) =
-            serde_json::from_slice(&self.bytes(&mut response)?)
+            serde_json::from_slice(&self.bytes(response, REFUSAL_BYTES_MAX)?)
         else {
-            return Err(self.unreachable(format!("what is there answers {status}, and not as a hub does")));
+            return Err(self.stranger(status));
         };
         let mut known =
             [leftoff_ledger::codes::ALL, leftoff_work::codes::ALL, codes::ALL].into_iter().flatten().copied();
         // A fault in the hub's storage must not read as one in this machine's.
-        let code = known.find(|code| code.name == failure.code && !status.is_server_error());
-        let (code, message) =
-            (code.unwrap_or(codes::REMOTE_UNREACHABLE), format!("{}: {}", self.address.hub, failure.message));
-        Err(Error { code, message, hint: Some(failure.hint), data: data.map(Box::new) })
+        let code = known
+            .find(|code| code.name == failure.code)
+            .filter(|code| !status.is_server_error() && code.outcome != Outcome::RecoveryRequired);
+        let [message, hint] =
+            [&failure.message, &failure.hint].map(|said| text::clip(said, MESSAGE_BYTES_MAX));
+        let error =
+            code.unwrap_or(codes::REMOTE_UNREACHABLE).error(format!("{}: {message}", self.address.hub));
+        Ok(Error { data: data.map(Box::new), ..error.hint(hint) })
     }
 
-    fn answer<T: DeserializeOwned>(&self, mut response: Response<Body>) -> Result<Answer<T>> {
-        match serde_json::from_slice(&self.bytes(&mut response)?) {
-            Ok(Envelope { outcome, data: Some(data), .. }) => Ok(Answer { data, outcome }),
-            _ => Err(self.unreachable("what is there does not answer as a hub does")),
+    fn answer<T: DeserializeOwned>(&self, response: Response<Body>) -> Result<Answer<T>> {
+        match serde_json::from_slice(&self.bytes(response, ANSWER_BYTES_MAX)?) {
+            Ok(Envelope {
+                outcome: outcome @ (Outcome::Ok | Outcome::AlreadyApplied),
+                data: Some(data),
+                ..
+            }) => Ok(Answer { data, outcome }),
+            Ok(_) => Err(self.stranger("its answer holds no result")),
+            Err(error) => Err(self.stranger(error)),
         }
     }
 
@@ -167,12 +189,16 @@ impl Client {
 
     pub(super) fn events(&self, after: Option<Cursor>) -> Result<impl Read + use<>> {
         let query = serde_json::json!({ "after": after });
-        Ok(self.get(&self.in_project("events")?, &query, SILENCE_MAX)?.into_body().into_reader())
+        let body = self.get(&self.in_project("events")?, &query, SILENCE_MAX)?.into_body();
+        if body.mime_type() != Some("text/event-stream") {
+            return Err(self.stranger("it sent no stream of events"));
+        }
+        Ok(body.into_reader())
     }
 
     pub(crate) fn fetch(&self, after: Cursor, bytes_max: u64) -> Result<Fetched> {
         let query = serde_json::json!({ "after": after, "bytes": bytes_max });
-        let mut response = self.get(&self.in_project("ops")?, &query, ANSWER_PATIENCE)?;
+        let response = self.get(&self.in_project("ops")?, &query, ANSWER_PATIENCE)?;
         let header = |name| response.headers().get(name)?.to_str().ok();
         let places = || {
             Some((
@@ -180,10 +206,15 @@ impl Client {
                 header(wire::HEAD_HEADER)?.parse().ok()?,
             ))
         };
-        let places = places().filter(|(cursor, head)| cursor.seq > after.seq || cursor.seq == *head);
+        // An answer leads on towards the log's end, or is there already.
+        let fits = |(cursor, head): &(Cursor, i64)| {
+            (after.seq..=*head).contains(&cursor.seq) && (cursor.seq > after.seq || cursor.seq == *head)
+        };
         let (cursor, head) =
-            places.ok_or_else(|| self.unreachable("what is there does not answer as a hub does"))?;
-        Ok(Fetched { bundle: wire::unpack(&self.bytes(&mut response)?)?, cursor, head })
+            places().filter(fits).ok_or_else(|| self.stranger("its ops have no place in a log"))?;
+        let bundle =
+            wire::unpack(&self.bytes(response, ANSWER_BYTES_MAX)?).map_err(|error| self.stranger(error))?;
+        Ok(Fetched { bundle, cursor, head })
     }
 
     pub(crate) fn push(&self, bundle: &[u8], is_exclusive: bool) -> Result<Pushed> {

@@ -1,6 +1,6 @@
 //! The tokens that this user has given for hubs: a private file each, which no backup or sync holds.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use leftoff_ledger::{Id, IoContext, Result, create_private_dir};
@@ -49,8 +49,8 @@ pub fn login(home: &Path, address: &Address, token: &str) -> Result<Value> {
 /// Returns whether there was a token to forget.
 pub fn logout(home: &Path, address: &Address) -> Result<bool> {
     let path = file(home, address);
-    path.exists()
-        .then(|| std::fs::remove_file(&path).in_store("delete", &path))
-        .transpose()
-        .map(|gone| gone.is_some())
+    match std::fs::remove_file(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        removed => removed.in_store("delete", &path).map(|()| true),
+    }
 }

@@ -1,12 +1,13 @@
 //! Following a log as it grows: this machine's, or a hub's.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use leftoff_ledger::{Result, View};
 
 use super::Client;
+use super::client::ANSWER_BYTES_MAX;
 use super::wire::{Cursor, Event};
 use crate::actions::log::entry;
 use crate::{Workspace, codes};
@@ -78,7 +79,7 @@ impl Client {
             let why = match self.events(after) {
                 Ok(stream) => {
                     (has_connected, is_down) = (true, false);
-                    if read_stream(BufReader::new(stream), &mut after, listener).is_break() {
+                    if self.read_events(BufReader::new(stream), &mut after, listener)?.is_break() {
                         return Ok(());
                     }
                     self.unreachable("the stream ended").message
@@ -97,35 +98,52 @@ impl Client {
             std::thread::sleep(RECONNECT_INTERVAL);
         }
     }
-}
 
-/// The hub writes each event as its name, its id and one line of data.
-fn read_stream(stream: impl BufRead, after: &mut Option<Cursor>, listener: Listener<'_>) -> ControlFlow<()> {
-    let (mut name, mut cursor) = (String::new(), Cursor::default());
-    for line in stream.lines().map_while(Result::ok) {
-        let heard = match line.split_once(": ") {
-            Some(("event", given)) => {
-                name = given.to_owned();
-                continue;
-            }
-            Some(("id", id)) => {
-                cursor = id.parse().unwrap_or(cursor);
-                continue;
-            }
-            Some(("data", data)) => match name.as_str() {
-                "ready" => Heard::Ready(cursor),
-                "reset" => Heard::Reset,
-                // A line that was cut comes again with the next connection.
-                "op" => match serde_json::from_str(data) {
-                    Ok(event) => Heard::Op(event),
-                    Err(_) => break,
+    /// The hub writes each event as its name, its id and one line of data.
+    fn read_events(
+        &self,
+        mut stream: impl BufRead,
+        after: &mut Option<Cursor>,
+        listener: Listener<'_>,
+    ) -> Result<ControlFlow<()>> {
+        let (mut name, mut cursor) = (String::new(), Cursor::default());
+        while let Some(line) = self.next_line(&mut stream)? {
+            let heard = match line.trim_end().split_once(": ") {
+                Some(("event", given)) => {
+                    name = given.to_owned();
+                    continue;
+                }
+                Some(("id", id)) => {
+                    cursor = id.parse().map_err(|error| self.stranger(error))?;
+                    continue;
+                }
+                Some(("data", data)) => match name.as_str() {
+                    "ready" => Heard::Ready(cursor),
+                    "reset" => Heard::Reset,
+                    "op" => Heard::Op(serde_json::from_str(data).map_err(|error| self.stranger(error))?),
+                    _ => continue,
                 },
                 _ => continue,
-            },
-            _ => continue,
-        };
-        *after = Some(cursor);
-        listener(heard)?;
+            };
+            *after = Some(cursor);
+            if listener(heard).is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        Ok(ControlFlow::Continue(()))
     }
-    ControlFlow::Continue(())
+
+    /// `None` where the stream breaks off. A line that was cut comes again with the next connection.
+    fn next_line(&self, stream: &mut impl BufRead) -> Result<Option<String>> {
+        let mut line = Vec::new();
+        match stream.take(ANSWER_BYTES_MAX).read_until(b'\n', &mut line) {
+            Ok(_) if line.ends_with(b"\n") => {
+                String::from_utf8(line).map(Some).map_err(|error| self.stranger(error))
+            }
+            Ok(read) if read as u64 == ANSWER_BYTES_MAX => {
+                Err(self.stranger(format!("it sent an event of over {} MiB", ANSWER_BYTES_MAX >> 20)))
+            }
+            _ => Ok(None),
+        }
+    }
 }

@@ -114,9 +114,23 @@ pub fn pack(bundles: &[u8]) -> Result<Vec<u8>> {
         .map_err(|error| codes::INTERNAL.error(format!("cannot compress a bundle: {error}")))
 }
 
+/// What the frame says that it unpacks to, or with no word of that, the limit. Past the limit it is refused unread.
+pub fn unpacked_bytes_max(packed: &[u8]) -> Result<usize> {
+    match zstd::zstd_safe::get_frame_content_size(packed) {
+        Ok(Some(stated)) if stated > OPS_BYTES_MAX as u64 => Err(codes::TOO_LARGE
+            .error(format!("the ops unpack to over {} MiB", OPS_BYTES_MAX >> 20))
+            .hint("Send fewer at once, as `leftoff sync` does.")),
+        Ok(stated) => Ok(stated.map_or(OPS_BYTES_MAX, |stated| stated as usize)),
+        Err(_) => Err(not_packed("there is no zstd frame")),
+    }
+}
+
 pub fn unpack(packed: &[u8]) -> Result<Vec<u8>> {
-    zstd::bulk::decompress(packed, OPS_BYTES_MAX).map_err(|error| {
-        codes::BAD_BUNDLE
-            .error(format!("the ops do not unpack to at most {} MiB: {error}", OPS_BYTES_MAX >> 20))
-    })
+    zstd::bulk::decompress(packed, unpacked_bytes_max(packed)?).map_err(not_packed)
+}
+
+fn not_packed(why: impl fmt::Display) -> Error {
+    codes::BAD_BUNDLE
+        .error(format!("the ops do not unpack to at most {} MiB: {why}", OPS_BYTES_MAX >> 20))
+        .hint("Send bundles in one zstd frame, as `leftoff sync` does.")
 }

@@ -26,7 +26,7 @@ use leftoff_work::task::{ClaimTask, Finish};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, parse};
+use super::{Action, Nothing, Reply, parse, whole};
 
 /// A server lists no more than this at once, whatever the limit asks for.
 const ITEMS_MAX: usize = 1000;
@@ -42,7 +42,7 @@ macro_rules! actions {
             output: |generator| generator.subschema_for::<$output>(),
             run: |workspace, fields, _request_id| {
                 let answer: Answer<$output> = actions!(@call $role, $input, $output, $run, workspace, fields, _request_id);
-                super::written(answer)
+                Reply::of(&answer)
             },
         }),*];
     };
@@ -59,8 +59,8 @@ macro_rules! actions {
 actions! {
     Reader "resume": Budget => Resumed, "Where the work on a lane left off",
         |at, asked| at.resume(asked.budget);
-    Reader "review": Nothing => Page<Item>, "Everything that needs attention",
-        |at, _| at.review("").map(whole);
+    Reader "review": Paged<Nothing> => Page<Item>, "Everything that needs attention",
+        |at, asked| asked.most_of(at.review("")?);
     Reader "history": Paged<Nothing> => Page<Closed>, "Checkpoints, in the order in which the work happened",
         |at, asked| at.history(&asked.paging());
     Reader "show": One => Shown, "A node, checkpoint or attachment in full",
@@ -75,8 +75,8 @@ actions! {
         |at, asked| at.activity(&asked.paging());
     Reader "log": Paged<Nothing> => Page<LogEntry>, "The ops, newest first",
         |at, asked| at.log(&asked.paging());
-    Reader "conflicts": Nothing => Page<Dispute>, "Each conflict, with both sides",
-        |at, _| at.disputes().map(whole);
+    Reader "conflicts": Paged<Nothing> => Page<Dispute>, "Each conflict, with both sides",
+        |at, asked| asked.most_of(at.disputes()?);
     Reader "lane/list": Paged<Nothing> => Page<LaneSummary>, "The lines of work",
         |at, asked| at.lanes(&asked.paging());
     Reader "task/ready": Paged<Labelled> => Page<NodeSummary>, "Tasks that can be started, most urgent first",
@@ -142,16 +142,9 @@ actions! {
         |at, asked, id| at.confirm(&asked.id, asked.if_version.as_deref(), id);
 }
 
-fn whole<T>(items: Vec<T>) -> Page<T> {
-    Page { items, next: None }
-}
-
 fn bounded(limit: Option<usize>) -> Option<usize> {
     limit.map(|limit| if limit == 0 { ITEMS_MAX } else { limit.min(ITEMS_MAX) })
 }
-
-#[derive(Deserialize, JsonSchema)]
-struct Nothing {}
 
 #[derive(Deserialize, JsonSchema)]
 struct Paged<T> {
@@ -166,6 +159,11 @@ struct Paged<T> {
 impl<T> Paged<T> {
     fn paging(&self) -> Paging {
         Paging { limit: bounded(self.limit), cursor: self.cursor.clone() }
+    }
+
+    /// For a list that is meant to be seen whole: with no limit, as much as one answer holds.
+    fn most_of<U>(self, items: Vec<U>) -> Result<Page<U>> {
+        Paging { limit: bounded(self.limit).or(Some(ITEMS_MAX)), cursor: self.cursor }.slice(items)
     }
 }
 

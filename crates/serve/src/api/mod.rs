@@ -1,19 +1,18 @@
 //! The actions that can be called by name, with JSON: by the HTTP API, by the web app, and again by a retry.
 
 mod actions;
+pub(crate) mod http;
 
-pub use actions::ACTIONS;
-use axum::Json;
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+pub(crate) use actions::ACTIONS;
 use leftoff_host::Workspace;
-use leftoff_ledger::{Answer, Envelope, Error, Outcome, Result};
+use leftoff_ledger::{Answer, Envelope, Outcome, Page, Result};
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::role::Role;
-use schemars::{Schema, SchemaGenerator};
+use leftoff_work::text;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use crate::codes;
@@ -22,33 +21,66 @@ use crate::tools::{Common, TOOLS};
 /// Starts the name of an MCP tool, where it stands among actions.
 pub(crate) const TOOL_PREFIX: &str = "mcp:";
 
+/// Holds a page of 20 items, so that most replies are written without being moved.
+const REPLY_BYTES_USUAL: usize = 8 << 10;
+
 /// Runs an action with its fields and its request id.
-pub(crate) type Run<T = Reply> = fn(&mut Workspace, Map<String, Value>, Option<String>) -> Result<Answer<T>>;
+pub(crate) type Run<T> = fn(&mut Workspace, &Map<String, Value>, Option<String>) -> Result<T>;
 
-/// An answer's data as JSON text, which spares building a tree of it only to write that out.
-pub type Reply = Box<RawValue>;
+/// Gives the schema of a request's fields, or of a response.
+pub(crate) type Shape = fn(&mut SchemaGenerator) -> Schema;
 
-pub(crate) fn written(answer: Answer<impl Serialize>) -> Result<Answer<Reply>> {
-    answer.try_map(|data| Ok(to_raw_value(&data)?))
+/// The object that `--json` prints for an answer, as text. It is written once, and sent as it is.
+pub(crate) struct Reply(Vec<u8>);
+
+impl Reply {
+    pub fn of(answer: &Answer<impl Serialize>) -> Result<Self> {
+        let mut json = Vec::with_capacity(REPLY_BYTES_USUAL);
+        serde_json::to_writer(&mut json, &Envelope::from(answer))?;
+        Ok(Self(json))
+    }
+
+    pub fn ok(data: impl Serialize) -> Result<Self> {
+        Self::of(&Answer::new(data))
+    }
+
+    pub fn answer<T: DeserializeOwned>(&self) -> Result<Answer<T>> {
+        #[derive(Deserialize)]
+        struct Done<T> {
+            outcome: Outcome,
+            data: T,
+        }
+        let Done { outcome, data } = serde_json::from_slice(&self.0)?;
+        Ok(Answer { outcome, data })
+    }
 }
 
 enum Runner {
-    Action(Run),
-    Tool(Run<Value>),
+    Action(Run<Reply>),
+    Tool(Run<Answer<Value>>),
 }
 
-pub struct Action {
+pub(crate) struct Action {
     pub name: &'static str,
     pub summary: &'static str,
     /// The least role that may call it. A reader's actions change nothing.
     pub role: Role,
-    pub input: fn(&mut SchemaGenerator) -> Schema,
-    pub output: fn(&mut SchemaGenerator) -> Schema,
-    run: Run,
+    pub input: Shape,
+    pub output: Shape,
+    run: Run<Reply>,
+}
+
+/// The fields of a request that has none.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Nothing {}
+
+/// A list that is not cut into pages.
+pub(crate) fn whole<T>(items: Vec<T>) -> Page<T> {
+    Page { items, next: None }
 }
 
 /// One call of an action, whole. It is what a hub retains, and what a recovery copy holds.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
     pub action: String,
     pub lane: Option<String>,
@@ -88,13 +120,18 @@ impl Call {
     }
 
     /// `workspace` is already aimed at the call's lane.
-    pub fn run(&self, workspace: &mut Workspace) -> Result<Answer<Reply>> {
+    pub fn run(&self, workspace: &mut Workspace) -> Result<Answer<Box<RawValue>>> {
+        self.reply(workspace)?.answer()
+    }
+
+    /// As [`Self::run`], for sending on.
+    pub(crate) fn reply(&self, workspace: &mut Workspace) -> Result<Reply> {
         let (_, runner) = self.find()?;
         self.check_succession(workspace)?;
-        let (fields, request_id) = (self.fields.clone(), self.request_id.clone());
+        let (fields, request_id) = (&self.fields, self.request_id.clone());
         match runner {
             Runner::Action(run) => run(workspace, fields, request_id),
-            Runner::Tool(run) => written(run(workspace, fields, request_id)?),
+            Runner::Tool(run) => Reply::of(&run(workspace, fields, request_id)?),
         }
     }
 
@@ -117,61 +154,12 @@ impl Call {
     }
 }
 
-pub(crate) fn parse<T: DeserializeOwned>(fields: Map<String, Value>) -> Result<T> {
-    T::deserialize(Value::Object(fields)).map_err(|error| {
+pub(crate) fn parse<T: DeserializeOwned>(fields: &Map<String, Value>) -> Result<T> {
+    T::deserialize(fields).map_err(|error| {
+        // It can quote a whole value.
+        let why = text::line(&error.to_string(), 1000);
         BAD_INPUT
-            .error(format!("the arguments do not fit: {error}"))
+            .error(format!("the arguments do not fit: {why}"))
             .hint("Correct them as the schema says, and send them again.")
     })
-}
-
-pub fn status(error: &Error) -> StatusCode {
-    match error.outcome() {
-        _ if error.code == codes::UNAUTHORIZED => StatusCode::UNAUTHORIZED,
-        _ if [codes::FORBIDDEN, leftoff_host::codes::PERSON_ONLY].contains(&error.code) => {
-            StatusCode::FORBIDDEN
-        }
-        _ if error.code == codes::RATE_LIMITED => StatusCode::TOO_MANY_REQUESTS,
-        _ if error.code == leftoff_ledger::codes::TOO_LARGE => StatusCode::PAYLOAD_TOO_LARGE,
-        _ if error.code == codes::HUB_DATABASE => StatusCode::SERVICE_UNAVAILABLE,
-        _ if error.code == codes::RETAINED_FULL => StatusCode::CONFLICT,
-        Outcome::Invalid => StatusCode::BAD_REQUEST,
-        Outcome::NotFound => StatusCode::NOT_FOUND,
-        Outcome::Conflict | Outcome::Blocked | Outcome::Unknown | Outcome::OwnerDied => StatusCode::CONFLICT,
-        Outcome::NotSaved | Outcome::Timeout => StatusCode::SERVICE_UNAVAILABLE,
-        _ => StatusCode::INTERNAL_SERVER_ERROR,
-    }
-}
-
-/// The same object that `--json` prints.
-pub fn respond<T: Serialize>(answer: Result<Answer<T>>) -> Response {
-    answer.map_or_else(
-        |error| Refusal(error).into_response(),
-        |answer| Json(Envelope::from(&answer)).into_response(),
-    )
-}
-
-/// An error as a response, so that a handler can use `?`.
-pub struct Refusal(pub Error);
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let (status, body) = (status(&self.0), Json(Envelope::from(&self.0)));
-        let code = axum::Extension(self.0.code);
-        match status {
-            StatusCode::UNAUTHORIZED => {
-                (status, [(header::WWW_AUTHENTICATE, "Bearer")], code, body).into_response()
-            }
-            StatusCode::TOO_MANY_REQUESTS => {
-                (status, [(header::RETRY_AFTER, "1")], code, body).into_response()
-            }
-            _ => (status, code, body).into_response(),
-        }
-    }
 }

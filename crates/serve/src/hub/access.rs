@@ -10,8 +10,8 @@ use leftoff_work::{Named, text};
 use sha2::{Digest, Sha256};
 
 use super::database::{Db, values};
-use super::held;
 use crate::codes;
+use crate::runtime::held;
 
 pub(super) const TOKEN_PREFIX: &str = "lohub_";
 /// No account can have this name.

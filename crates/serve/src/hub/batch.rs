@@ -9,13 +9,13 @@ use leftoff_host::Workspace;
 use leftoff_ledger::{Error, Id, Outcome as Ending, Result};
 
 use super::access::{self, Caller};
-use super::database::{Db, values};
-use super::desk::{Job, Kept, Need, Outcome};
+use super::database::Db;
+use super::desk::{Job, Kept, Need, Outcome, Work};
 use super::leases::{self, Lease};
 use super::log::{self, Entry, Head};
 use super::projection::{self, Projection};
 use super::retained::Standings;
-use super::{Hub, observe};
+use super::{Hub, observe, purge};
 use crate::codes;
 
 /// What a job works with.
@@ -45,6 +45,8 @@ pub(super) struct Pending {
     pub has_erased: bool,
 }
 
+type Task = (Need, Work);
+
 pub(super) struct Serving<'a> {
     pub hub: &'a Arc<Hub>,
     pub name: &'a str,
@@ -71,7 +73,7 @@ impl Serving<'_> {
                 jobs.into_iter().map(|job| ((job.need, job.work), job.reply)).unzip();
             let mut replies = replies.into_iter();
             let mut reply = |outcome: Outcome| drop(replies.next().map(|reply| reply.send(outcome)));
-            let served = self.hub.database.clone().with(|db| match writes {
+            let served = self.hub.database.with(|db| match writes {
                 true => self.write(db, tasks, &mut reply).map(|written| head = written),
                 false => self.read(db, head.take(), tasks, &mut reply),
             });
@@ -91,6 +93,10 @@ impl Serving<'_> {
         {
             let _ = projection::discard(&open.dir);
         }
+    }
+
+    fn projection(&mut self) -> &mut Projection {
+        self.kept.projection.as_mut().expect("it was caught up")
     }
 
     fn refuse_absent(&mut self, db: &mut dyn Db, tasks: Vec<Task>) -> Result<Vec<Outcome>> {
@@ -115,9 +121,14 @@ impl Serving<'_> {
             return self.refuse_absent(db, tasks).map(|refusals| refusals.into_iter().for_each(reply));
         };
         Projection::at(&mut self.kept.projection, db, &self.hub.cache, self.name, &head)?;
-        tasks
-            .into_iter()
-            .try_for_each(|task| self.run(db, &head, &mut Pending::default(), task).map(&mut *reply))
+        // Several reads share one transaction of the projection, rather than begin and end one each.
+        if tasks.len() > 1 {
+            self.projection().ledger().begin_group()?;
+        }
+        let mut nothing = Pending::default();
+        let served =
+            tasks.into_iter().try_for_each(|task| self.run(db, &head, &mut nothing, task).map(&mut *reply));
+        self.projection().ledger().abandon_group().and(served)
     }
 
     fn write(
@@ -171,7 +182,7 @@ impl Serving<'_> {
         head.append(db, pending.mark, std::mem::take(&mut pending.entries))?;
         pending.leases.values().try_for_each(|lease| lease.begin(db, head.project, self.hub.limits.lease))?;
         if pending.has_purge {
-            self.erase(db, &head)?;
+            purge::from_log(db, &head, self.projection().ledger())?;
         }
         Ok((Some(head), outcomes))
     }
@@ -206,21 +217,7 @@ impl Serving<'_> {
             outcome => outcome,
         }
     }
-
-    /// Takes what a purge has blanked out of the log, and has every node build its projection again.
-    fn erase(&mut self, db: &mut dyn Db, head: &Head) -> Result<()> {
-        self.kept.projection.as_mut().expect("it was caught up").ledger().read(|view| {
-            view.each_op_after(0, |logged| match logged.op.is_purged() || !logged.op.body.blobs.is_empty() {
-                true => head.rewrite(db, logged.seq, view.entry(logged)?),
-                false => Ok(()),
-            })
-        })?;
-        db.execute("UPDATE projects SET edition = $1 WHERE id = $2", values![Id::random(), head.project])?;
-        access::new_epoch(db)
-    }
 }
-
-type Task = (Need, Box<dyn FnOnce(&mut Turn<'_>) -> Outcome + Send>);
 
 impl Turn<'_> {
     /// The last place that the batch has filled.

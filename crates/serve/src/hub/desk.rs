@@ -11,11 +11,12 @@ use leftoff_ledger::{Id, Result};
 use leftoff_work::role::Role;
 use tokio::sync::oneshot;
 
+use super::Hub;
 use super::access::Caller;
 use super::batch::{Serving, Turn};
 use super::projection::Projection;
-use super::{Hub, held};
 use crate::codes;
+use crate::runtime::{held, panicked};
 
 /// Each costs three descriptors and up to 2 MB of cache.
 const OPEN_MAX: usize = 128;
@@ -24,9 +25,11 @@ const BATCH_MAX: usize = 256;
 
 pub(super) type Outcome = Result<Box<dyn Any + Send>>;
 
+pub(super) type Work = Box<dyn FnOnce(&mut Turn<'_>) -> Outcome + Send>;
+
 pub(super) struct Job {
     pub need: Need,
-    pub work: Box<dyn FnOnce(&mut Turn<'_>) -> Outcome + Send>,
+    pub work: Work,
     pub reply: oneshot::Sender<Outcome>,
 }
 
@@ -71,11 +74,14 @@ impl Desks {
     /// Returns what the desk keeps if nobody is serving it, and the caller then has to.
     fn queue(&self, project: &str, job: Job) -> Result<Option<Kept>> {
         let mut desks = held(&self.0);
-        let desk = desks.entry(project.to_owned()).or_insert_with(|| Desk {
-            waiting: Vec::new(),
-            kept: Some(Kept::default()),
-            used_at: Instant::now(),
-        });
+        let desk = match desks.get_mut(project) {
+            Some(desk) => desk,
+            None => desks.entry(project.to_owned()).or_insert(Desk {
+                waiting: Vec::new(),
+                kept: Some(Kept::default()),
+                used_at: Instant::now(),
+            }),
+        };
         if desk.waiting.len() >= WAITING_MAX {
             return Err(
                 codes::RATE_LIMITED.error(format!("{WAITING_MAX} requests are waiting for this project"))
@@ -120,12 +126,7 @@ impl Hub {
         Ok(*answer.downcast().expect("a job's answer comes back as it went"))
     }
 
-    async fn submit(
-        self: &Arc<Self>,
-        project: &str,
-        need: Need,
-        work: Box<dyn FnOnce(&mut Turn<'_>) -> Outcome + Send>,
-    ) -> Outcome {
+    async fn submit(self: &Arc<Self>, project: &str, need: Need, work: Work) -> Outcome {
         if !super::manage::is_name(project) {
             return Err(super::log::no_project(project));
         }
@@ -140,6 +141,6 @@ impl Hub {
                 }
             });
         }
-        answer.await.unwrap_or_else(|_| Err(leftoff_ledger::codes::INTERNAL.error("the hub panicked")))
+        answer.await.unwrap_or_else(|_| Err(panicked()))
     }
 }

@@ -16,9 +16,11 @@ use tokio::sync::{broadcast, watch};
 use super::access::Caller;
 use super::batch::Turn;
 use super::desk::Need;
-use super::{Hub, Limits, held, log};
+use super::{Hub, Limits, log};
 use crate::codes;
+use crate::runtime::held;
 
+const NODE_STREAMS_MAX: usize = 10_000;
 const PAGE_EVENTS_MAX: usize = 1000;
 /// A watcher that falls further behind reads for itself.
 const PAGES_KEPT: usize = 16;
@@ -88,13 +90,12 @@ impl Feeds {
         let (token, mut open) =
             (caller.token.as_ref().map(|token| token.id).unwrap_or_default(), held(&self.open));
         if open.get(&token).is_some_and(|count| *count >= limits.streams)
-            || open.values().sum::<usize>() >= Limits::NODE_STREAMS_MAX
+            || open.values().sum::<usize>() >= NODE_STREAMS_MAX
         {
             return Err(codes::RATE_LIMITED
                 .error(format!(
                     "a token can have {} streams open, and a node {}",
-                    limits.streams,
-                    Limits::NODE_STREAMS_MAX
+                    limits.streams, NODE_STREAMS_MAX
                 ))
                 .hint("Close one, and try again."));
         }

@@ -17,7 +17,9 @@ pub(super) struct Head {
     pub project: Id,
     pub edition: Id,
     pub cursor: Cursor,
+    /// By its own pause, or by the whole hub's.
     pub is_paused: bool,
+    pub is_hub_paused: bool,
     pub epoch: String,
 }
 
@@ -36,12 +38,19 @@ pub(super) fn no_project(name: &str) -> Error {
 
 /// With `lock`, other nodes wait with writing to the project until the transaction ends.
 pub(super) fn head(db: &mut dyn Db, name: &str, lock: bool) -> Result<Option<Head>> {
-    let sql = "SELECT id, edition, head, mark, projects.paused + hub.paused, epoch FROM projects CROSS JOIN hub WHERE name = $1";
+    let sql = "SELECT id, edition, head, mark, projects.paused + hub.paused, hub.paused, epoch FROM projects CROSS JOIN hub WHERE name = $1";
     let sql = [sql, if lock { db.dialect().locking } else { "" }].concat();
     let Some(mut row) = db.first(&sql, values![name])? else { return Ok(None) };
     let (project, edition, cursor) =
         (row.take()?, row.take()?, Cursor { seq: row.take()?, mark: row.take()? });
-    Ok(Some(Head { project, edition, cursor, is_paused: row.take()?, epoch: row.take()? }))
+    Ok(Some(Head {
+        project,
+        edition,
+        cursor,
+        is_paused: row.take()?,
+        is_hub_paused: row.take()?,
+        epoch: row.take()?,
+    }))
 }
 
 /// Where the logs of these projects end.

@@ -6,6 +6,7 @@
 
 mod access;
 mod batch;
+mod calls;
 mod database;
 mod desk;
 mod feed;
@@ -15,9 +16,10 @@ pub mod manage;
 mod mcp;
 mod node;
 mod observe;
-pub mod openapi;
+mod openapi;
 mod pages;
 mod projection;
+mod purge;
 mod retained;
 mod router;
 mod routes;
@@ -25,7 +27,7 @@ mod transfer;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use access::{Caller, Callers, TokenHash};
@@ -34,9 +36,10 @@ use database::Db;
 use leftoff_ledger::{Id, Result};
 use leftoff_work::role::Role;
 pub use node::{Options, serve};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::codes;
+use crate::runtime::blocking;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -46,11 +49,6 @@ pub struct Limits {
     pub streams: usize,
     /// How long a claim outlasts its holder's last activity.
     pub lease: Duration,
-}
-
-impl Limits {
-    const BODY_BYTES_MAX: usize = 4 << 20;
-    const NODE_STREAMS_MAX: usize = 10_000;
 }
 
 /// One node.
@@ -64,21 +62,13 @@ struct Hub {
     rates: governor::DefaultKeyedRateLimiter<Id>,
     callers: Callers,
     desks: desk::Desks,
+    /// A permit for each byte of pushed ops that it may hold unpacked.
+    push_room: Arc<Semaphore>,
     feeds: feed::Feeds,
     metrics: observe::Metrics,
     /// The database's, as last seen.
     epoch: watch::Sender<String>,
     stopping: watch::Sender<bool>,
-}
-
-/// What these locks guard is sound after any panic, so one request's fault does not end the node.
-fn held<T>(lock: &Mutex<T>) -> MutexGuard<'_, T> {
-    lock.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-async fn blocking<R: Send + 'static>(work: impl FnOnce() -> Result<R> + Send + 'static) -> Result<R> {
-    let done = tokio::task::spawn_blocking(work).await;
-    done.unwrap_or_else(|_| Err(leftoff_ledger::codes::INTERNAL.error("the hub panicked")))
 }
 
 impl Hub {
@@ -112,6 +102,12 @@ impl Hub {
         }
     }
 
+    /// The caller as the database has it now, for what goes to no project's desk.
+    async fn present(self: &Arc<Self>, caller: Arc<Caller>) -> Result<Arc<Caller>> {
+        self.ask(move |hub, db| access::epoch(db).and_then(|epoch| hub.callers.at(db, &caller, &epoch))).await
+    }
+
+    /// Fails unless the caller may read the project now.
     async fn present_member(self: &Arc<Self>, caller: Arc<Caller>, project: &str) -> Result<Arc<Caller>> {
         self.visit(project, desk::Need::new(caller.clone(), Role::Reader), |_| Ok(())).await.map(|()| caller)
     }

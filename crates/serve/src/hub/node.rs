@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use axum::serve::ListenerExt;
 use leftoff_ledger::{IoContext, Lock, Result, create_private_dir};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Semaphore;
 
 use super::pages::Pages;
-use super::{Database, Hub, Limits, access, observe, projection, router};
-use crate::{codes, web};
+use super::{Database, Hub, Limits, access, observe, projection, router, transfer};
+use crate::runtime::{self, cannot_listen};
+use crate::web;
 
 /// How soon a watcher hears of what another node wrote, or loses a stream to a revoked token.
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
@@ -51,29 +51,26 @@ fn of_this_boot(dir: &Path) -> Result<PathBuf> {
     create_private_dir(&current).map(|()| current)
 }
 
+/// The values of `Host` that mean this node.
+fn hosts(address: SocketAddr, public_url: Option<&str>) -> Vec<String> {
+    let mut hosts = vec![address.to_string(), format!("localhost:{}", address.port())];
+    if address.ip().is_unspecified() {
+        hosts.extend(["127.0.0.1", "[::1]"].map(|host| format!("{host}:{}", address.port())));
+    }
+    hosts.extend(public_url.and_then(|url| Some(url.split_once("://")?.1.trim_end_matches('/').to_owned())));
+    hosts
+}
+
 /// Returns after SIGINT or SIGTERM, once the requests under way are answered. `listening` is told the address.
 pub fn serve(options: Options, listening: impl FnOnce(SocketAddr) -> Result<()>) -> Result<()> {
     let Options { database, cache, listener, url, limits } = options;
-    let cannot = |error: std::io::Error| codes::CANNOT_LISTEN.error(format!("cannot serve: {error}"));
     let (cache, _lock) = claim_cache(&cache)?;
-    let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum.or(Some(10_240)), ..files });
-    let runtime = tokio::runtime::Runtime::new().map_err(cannot)?;
+    runtime::allow_open_files();
+    let runtime = tokio::runtime::Runtime::new().map_err(cannot_listen)?;
     let served = runtime.block_on(async {
-        listener.set_nonblocking(true).map_err(cannot)?;
-        let listener = tokio::net::TcpListener::from_std(listener).map_err(cannot)?;
-        let address = listener.local_addr().map_err(cannot)?;
-        let [mut interrupt, mut terminate] = [
-            signal(SignalKind::interrupt()).map_err(cannot)?,
-            signal(SignalKind::terminate()).map_err(cannot)?,
-        ];
-        let mut hosts = vec![address.to_string(), format!("localhost:{}", address.port())];
-        if address.ip().is_unspecified() {
-            hosts.extend(["127.0.0.1", "[::1]"].map(|host| format!("{host}:{}", address.port())));
-        }
-        hosts.extend(
-            url.iter().filter_map(|url| Some(url.split_once("://")?.1.trim_end_matches('/').to_owned())),
-        );
+        let (stop, listener) = (runtime::stop_signal()?, runtime::accepting(listener)?);
+        let address = listener.local_addr().map_err(cannot_listen)?;
+        let hosts = hosts(address, url.as_deref());
         let (callers, desks, feeds, metrics, epoch, stopping) = Default::default();
         let rates = governor::RateLimiter::keyed(governor::Quota::per_second(limits.rate));
         // The pool's connections must be closed off the async threads, so the last handle stays outside.
@@ -86,6 +83,7 @@ pub fn serve(options: Options, listening: impl FnOnce(SocketAddr) -> Result<()>)
             rates,
             callers,
             desks,
+            push_room: Arc::new(Semaphore::new(transfer::UNPACKED_BYTES_MAX)),
             feeds,
             metrics,
             epoch,
@@ -105,11 +103,11 @@ pub fn serve(options: Options, listening: impl FnOnce(SocketAddr) -> Result<()>)
         );
         listening(address)?;
         let mut stopping = hub.stopping.subscribe();
-        let stop = async move { drop(stopping.wait_for(|stopping| *stopping).await) };
+        let stopped = async move { drop(stopping.wait_for(|stopping| *stopping).await) };
         let server = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), app)
-            .with_graceful_shutdown(stop);
+            .with_graceful_shutdown(stopped);
         let server = tokio::spawn(server.into_future());
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        stop.await;
         hub.stopping.send_replace(true);
         let has_drained = tokio::time::timeout(DRAIN_PATIENCE, server).await.is_ok();
         observe::log("info", "stopped", json!({ "drained": has_drained }));

@@ -80,7 +80,7 @@ impl Route {
     }
 }
 
-pub fn document() -> &'static Value {
+pub(super) fn document() -> &'static Value {
     static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
         let (mut generator, mut paths) = (generator(Contract::Serialize), json!({}));
         for route in routes::all() {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
-use leftoff_ledger::{Answer, Id, Result};
+use leftoff_ledger::{Id, Result};
 use leftoff_work::role::Role;
 
-use super::access::{self, Caller};
+use super::access::Caller;
 use super::desk::Need;
 use super::{Hub, manage};
 use crate::api::{Call, Reply};
@@ -30,14 +30,15 @@ impl Backend for Pages {
 
     fn viewer(&self, secret: String) -> BoxFuture<'_, Result<Viewer>> {
         async move {
-            let caller = self.0.admit(&secret, None).await?;
+            let caller = self.0.present(self.0.admit(&secret, None).await?).await?;
             self.0
-                .ask(move |hub, db| {
-                    let epoch = access::epoch(db)?;
-                    let caller = hub.callers.at(db, &caller, &epoch)?;
+                .ask(move |_, db| {
                     let projects = manage::projects(db, &caller)?.into_iter();
-                    let projects =
-                        projects.map(|project| Membership { name: project.name, role: project.role });
+                    let projects = projects.map(|project| Membership {
+                        name: project.name,
+                        role: project.role,
+                        listed: None,
+                    });
                     Ok(Viewer { name: caller.account.clone(), projects: projects.collect() })
                 })
                 .await
@@ -63,7 +64,7 @@ impl Backend for Pages {
         .boxed()
     }
 
-    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Answer<Reply>>> {
+    fn call(&self, visit: Visit, call: Call) -> BoxFuture<'_, Result<Reply>> {
         async move { self.0.call(self.member(&visit).await?, &visit.project, call).await }.boxed()
     }
 
@@ -81,12 +82,7 @@ impl Backend for Pages {
         async move { self.0.retained(self.member(&visit).await?, &visit.project).await }.boxed()
     }
 
-    fn dispose(
-        &self,
-        visit: Visit,
-        request_id: String,
-        disposal: Disposal,
-    ) -> BoxFuture<'_, Result<Answer<Reply>>> {
+    fn dispose(&self, visit: Visit, request_id: String, disposal: Disposal) -> BoxFuture<'_, Result<Reply>> {
         async move { self.0.dispose(self.member(&visit).await?, &visit.project, request_id, disposal).await }
             .boxed()
     }

@@ -1,24 +1,24 @@
-//! Hosted writes. One that meets a conflict or a pause is retained, apart from the project's history, until
-//! its author retries, covers or discards it.
+//! Hosted writes that met a conflict or a pause. They are kept apart from the project's history, until their
+//! author retries, covers or discards them.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use leftoff_host::actions::Shown;
-use leftoff_host::{Guest, now};
+use leftoff_host::now;
 use leftoff_ledger::redact::{redact, redact_json};
 use leftoff_ledger::{Answer, Error, Id, Outcome, Paging, Request, Result};
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::role::Role;
 use leftoff_work::{Named, text};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Hub;
 use super::access::Caller;
 use super::batch::Turn;
 use super::database::{Db, values};
 use super::desk::Need;
-use crate::api::{Call, Reply, TOOL_PREFIX, written};
+use crate::api::{Call, Reply};
 use crate::backend::{Disposal, Retained};
 use crate::codes;
 
@@ -59,29 +59,10 @@ impl Standings {
 }
 
 /// Secrets are redacted before anything reaches the disk, as they would be from the op.
-fn redacted(call: &Call) -> Call {
+pub(super) fn redacted(call: &Call) -> Call {
     let mut call = call.clone();
     call.fields.values_mut().for_each(redact_json);
     call
-}
-
-/// A claim and an effect's key ask for a turn now. They hold no work, and an answer later would mislead.
-fn only_asks_for_a_turn(call: &Call) -> bool {
-    let tool_action =
-        call.fields.get("action").and_then(Value::as_str).filter(|_| call.action.starts_with(TOOL_PREFIX));
-    matches!(call.action.as_str(), "task/claim" | "effect/begin")
-        || matches!(tool_action, Some("claim" | "begin"))
-}
-
-fn paused(call: &Call) -> Error {
-    let error = codes::HUB_PAUSED.error("hosted writes to this project are paused");
-    if only_asks_for_a_turn(call) { error.hint("Ask again after `leftoff hub resume`.") } else { error }
-}
-
-/// Gives the caller back all that is needed to send it again.
-fn echoing(error: Error, call: &Call, account: &str) -> Error {
-    let Call { request_id, lane, fields, .. } = call;
-    error.data(json!({ "account": account, "request_id": request_id, "lane": lane, "fields": fields }))
 }
 
 impl Turn<'_> {
@@ -89,15 +70,12 @@ impl Turn<'_> {
         Request::key_of(&self.caller.account, request_id)
     }
 
-    fn run(&mut self, call: &Call) -> Result<Answer<Reply>> {
-        let guest = self.caller.guest(call.lane.clone(), call.action.starts_with(TOOL_PREFIX));
-        let role = self.caller.role(self.name).unwrap_or(guest.role);
-        let role = if guest.agent.is_some() { role.min(Role::Writer) } else { role };
-        self.workspace.receive(Guest { role, ..guest });
-        call.run(self.workspace)
+    /// Of a request that the job's [`Need`] names.
+    pub fn standing(&self, request_id: &str) -> Option<Standing> {
+        self.pending.standings.0.get(&self.key(request_id)).copied()
     }
 
-    fn retained(&mut self, request_id: &str) -> Result<Retained> {
+    pub fn retained(&mut self, request_id: &str) -> Result<Retained> {
         let sql = "SELECT content FROM requests WHERE project = $1 AND id = $2 AND content IS NOT NULL";
         let mut row =
             self.db.first(sql, values![self.head.project, self.key(request_id)])?.ok_or_else(|| {
@@ -109,7 +87,12 @@ impl Turn<'_> {
     }
 
     /// With no standing, the request is in the log now and needs no row.
-    fn set(&mut self, request_id: &str, standing: Option<Standing>, content: Option<Vec<u8>>) -> Result<()> {
+    pub fn set(
+        &mut self,
+        request_id: &str,
+        standing: Option<Standing>,
+        content: Option<Vec<u8>>,
+    ) -> Result<()> {
         let (project, key) = (self.head.project, self.key(request_id));
         self.db.execute("DELETE FROM requests WHERE project = $1 AND id = $2", values![project, key])?;
         self.pending.standings.0.remove(&key);
@@ -119,53 +102,8 @@ impl Turn<'_> {
         self.db.execute("INSERT INTO requests VALUES ($1, $2, $3, $4, $5, $6)", row).map(drop)
     }
 
-    fn write(&mut self, call: &Call, request_id: &str) -> Result<Answer<Reply>> {
-        let standing = self.pending.standings.0.get(&self.key(request_id)).copied();
-        match standing {
-            Some(Standing::Retained) if self.retained(request_id)?.call != redacted(call) => {
-                return Err(leftoff_ledger::codes::REQUEST_REUSED
-                    .error(format!("request id {request_id:?} is retained with other fields"))
-                    .hint(
-                        "Give the edited request a fresh id, and name this one as `replaces_request_id`.",
-                    ));
-            }
-            Some(Standing::Retained) | None => {}
-            Some(barred) => {
-                return Err(
-                    codes::REQUEST_BARRED.error(format!("request {request_id:?} was {}", barred.name()))
-                );
-            }
-        }
-        let answer = match self.head.is_paused && self.workspace.accepted(request_id)?.is_none() {
-            true => call.check_succession(self.workspace).and_then(|()| Err(paused(call))),
-            false => self.run(call),
-        };
-        let is_kept = |error: &Error| {
-            error.code == codes::HUB_PAUSED
-                || (error.outcome() == Outcome::Conflict
-                    && error.code != leftoff_ledger::codes::REQUEST_REUSED)
-        };
-        let replaces = !answer.as_ref().is_err_and(|error| error.code == codes::ALREADY_ACCEPTED);
-        let answer = match answer {
-            Err(error) if is_kept(&error) && !only_asks_for_a_turn(call) => {
-                Err(self.retain(call, request_id, error)?)
-            }
-            Ok(answer) => standing.map(|_| self.set(request_id, None, None)).transpose().map(|_| answer),
-            refused => return refused,
-        };
-        // Its successor now stands for it, so the earlier request must not arrive late and count too.
-        if let Some(earlier) = &call.replaces_request_id
-            && replaces
-            && !answer.as_ref().is_err_and(|error| error.code == codes::RETAINED_FULL)
-            && matches!(self.pending.standings.0.get(&self.key(earlier)), None | Some(Standing::Retained))
-        {
-            self.set(earlier, Some(Standing::Replaced), None)?;
-        }
-        answer
-    }
-
     /// Returns what the caller is told.
-    fn retain(&mut self, call: &Call, request_id: &str, mut refusal: Error) -> Result<Error> {
+    pub fn retain(&mut self, call: &Call, request_id: &str, mut refusal: Error) -> Result<Error> {
         let (account, code) = (self.caller.account.clone(), refusal.code.name.to_owned());
         let reason = redact(&refusal.message).into_owned();
         let content =
@@ -190,10 +128,19 @@ impl Turn<'_> {
         self.set(request_id, Some(Standing::Retained), Some(content))?;
         let mut data = refusal.data.take().map_or_else(|| json!({}), |data| *data);
         data.as_object_mut().map(|data| data.insert("retained".to_owned(), request_id.into()));
-        Ok(refusal.data(data))
+        let then = match refusal.code == codes::HUB_PAUSED {
+            true => format!(
+                "Then send it again, or run: leftoff hub request retry {}",
+                text::shell_word(request_id)
+            ),
+            false => "To edit it, send it with a fresh `request_id`, and this one as `replaces_request_id`."
+                .to_owned(),
+        };
+        let hint = format!("{}\nThe request is retained. {then}", refusal.advice());
+        Ok(refusal.data(data).hint(hint))
     }
 
-    fn dispose(&mut self, request_id: &str, disposal: Disposal) -> Result<Answer<Reply>> {
+    fn dispose(&mut self, request_id: &str, disposal: Disposal) -> Result<Reply> {
         let (standing, checkpoint) = match disposal {
             Disposal::Retry => {
                 let call = self.retained(request_id)?.call;
@@ -211,44 +158,16 @@ impl Turn<'_> {
             },
         };
         let data = json!({ "request_id": request_id, "state": standing, "checkpoint": checkpoint });
-        if self.pending.standings.0.get(&self.key(request_id)) == Some(&standing) {
-            return written(Answer { data, outcome: Outcome::AlreadyApplied });
+        if self.standing(request_id) == Some(standing) {
+            return Reply::of(&Answer { data, outcome: Outcome::AlreadyApplied });
         }
         self.retained(request_id)?;
         self.pending.has_erased = true;
-        self.set(request_id, Some(standing), None).and_then(|()| written(Answer::new(data)))
+        self.set(request_id, Some(standing), None).and_then(|()| Reply::ok(data))
     }
 }
 
 impl Hub {
-    pub(super) async fn call(
-        self: &Arc<Self>,
-        caller: Arc<Caller>,
-        project: &str,
-        call: Call,
-    ) -> Result<Answer<Reply>> {
-        let mut need = Need::new(caller.clone(), call.role()?);
-        if !need.writes {
-            return self.visit(project, need, move |turn| turn.run(&call)).await;
-        }
-        let request_id = call.request_id.clone().ok_or_else(|| {
-            BAD_INPUT.error("a write to a hub needs a `request_id`").hint(format!(
-                "Make one, such as {}. Keep it until you have the answer, and send it again to retry.",
-                Id::random()
-            ))
-        })?;
-        for id in call.replaces_request_id.iter().chain([&request_id]) {
-            Request::check_id(id)?;
-            need.requests.push(Request::key_of(&caller.account, id));
-        }
-        let call = Arc::new(call);
-        let sent = call.clone();
-        let answer = self.visit(project, need, move |turn| turn.write(&sent, &request_id)).await;
-        answer.map_err(|error| {
-            if error.outcome() == Outcome::NotSaved { echoing(error, &call, &caller.account) } else { error }
-        })
-    }
-
     pub(super) async fn retained(
         self: &Arc<Self>,
         caller: Arc<Caller>,
@@ -278,7 +197,7 @@ impl Hub {
         project: &str,
         request_id: String,
         disposal: Disposal,
-    ) -> Result<Answer<Reply>> {
+    ) -> Result<Reply> {
         let mut ids = vec![request_id.clone()];
         if let Disposal::Retry = disposal {
             ids.extend(

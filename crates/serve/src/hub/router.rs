@@ -1,10 +1,10 @@
 //! From a request to its route's handler: the token, the role, the limits and the fields.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::extract::{Query, RawPathParams, Request, State};
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::body::Bytes;
+use axum::extract::{RawPathParams, Request, State};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, any, get, on};
 use axum::{RequestExt, Router};
@@ -14,13 +14,11 @@ use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::text;
 use serde_json::{Map, Value};
 
+use super::Hub;
 use super::access::{self, unauthorized};
 use super::observe::Served;
 use super::routes::{self, Asked, Route};
-use super::{Hub, Limits};
-use crate::api::Refusal;
-
-const BODY_PATIENCE: Duration = Duration::from_secs(600);
+use crate::api::http::{JSON_BYTES_MAX, Refusal, read_body};
 
 /// A route, with the schema of each of its fields.
 struct Endpoint {
@@ -28,9 +26,8 @@ struct Endpoint {
     properties: Map<String, Value>,
 }
 
-fn bearer(request: &Request) -> Result<&str> {
-    let given =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+fn bearer(headers: &HeaderMap) -> Result<&str> {
+    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let token = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token);
     token.ok_or_else(|| unauthorized("this needs a token"))
 }
@@ -41,11 +38,8 @@ impl Endpoint {
         let project =
             parameters.iter().flatten().next().map(|(_, name)| name.to_ascii_lowercase()).unwrap_or_default();
         let wanted = self.route.role.map(|role| (project.as_str(), role));
-        let admitted = match bearer(&request).map(str::to_owned) {
-            Ok(token) => hub.admit(&token, wanted).await,
-            Err(error) => Err(error),
-        };
-        let caller = match admitted {
+        let (parts, body) = request.into_parts();
+        let caller = match async { hub.admit(bearer(&parts.headers)?, wanted).await }.await {
             Ok(caller) => caller,
             Err(error) => return Refusal(error).into_response(),
         };
@@ -54,10 +48,13 @@ impl Endpoint {
             project: Some(project.clone()).filter(|name| super::manage::is_name(name)),
         };
         let answer = async {
-            let (parts, body) = request.into_parts();
-            let body = self.read_body(&parts.headers, body).await?;
+            let body = match self.route.body {
+                _ if self.route.method == Method::GET => Bytes::new(),
+                Some(OPS_MEDIA_TYPE) => read_body(body, OPS_BYTES_MAX).await?,
+                _ => read_body(body, JSON_BYTES_MAX).await?,
+            };
             let fields = if self.route.has_fields_in_query() {
-                self.fields_of_query(&parts.uri)?
+                self.fields_of_query(parts.uri.query().unwrap_or_default())
             } else {
                 fields_of_body(&body)?
             };
@@ -71,35 +68,8 @@ impl Endpoint {
         response
     }
 
-    async fn read_body(
-        &self,
-        headers: &axum::http::HeaderMap,
-        body: axum::body::Body,
-    ) -> Result<axum::body::Bytes> {
-        if self.route.method == Method::GET {
-            return Ok(Default::default());
-        }
-        let limit =
-            if self.route.body == Some(OPS_MEDIA_TYPE) { OPS_BYTES_MAX } else { Limits::BODY_BYTES_MAX };
-        let refused = || {
-            leftoff_ledger::codes::TOO_LARGE
-                .error(format!("the body must arrive whole, and have at most {} MiB", limit >> 20))
-                .hint("Send less at once.")
-        };
-        let stated = headers
-            .get(header::CONTENT_LENGTH)
-            .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-        if stated.is_some_and(|length| length > limit) {
-            return Err(refused());
-        }
-        let read = tokio::time::timeout(BODY_PATIENCE, axum::body::to_bytes(body, limit)).await;
-        read.ok().and_then(Result::ok).ok_or_else(refused)
-    }
-
     /// A query holds only text, so the schema says which of it is a number or a flag.
-    fn fields_of_query(&self, uri: &axum::http::Uri) -> Result<Map<String, Value>> {
-        let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(uri)
-            .map_err(|error| BAD_INPUT.error(error.body_text()))?;
+    fn fields_of_query(&self, query: &str) -> Map<String, Value> {
         let typed = |(name, text): (String, String)| {
             let types = self.properties.get(&name).map(|schema| &schema["type"]);
             let is_text = !types
@@ -108,7 +78,7 @@ impl Endpoint {
             let value = if is_text { None } else { serde_json::from_str(&text).ok() };
             (name, value.unwrap_or(Value::String(text)))
         };
-        Ok(pairs.into_iter().map(typed).collect())
+        form_urlencoded::parse(query.as_bytes()).into_owned().map(typed).collect()
     }
 
     /// A misspelt field would otherwise be dropped in silence.
@@ -117,9 +87,12 @@ impl Endpoint {
             return Ok(());
         };
         let known = Vec::from_iter(self.properties.keys().map(String::as_str)).join(", ");
-        Err(BAD_INPUT
-            .error(format!("there is no field {}", text::code(unknown, 80)))
-            .hint(format!("The fields are: {known}.")))
+        let hint = if known.is_empty() {
+            "This route takes none.".to_owned()
+        } else {
+            format!("The fields are: {known}.")
+        };
+        Err(BAD_INPUT.error(format!("there is no field {}", text::code(unknown, 80))).hint(hint))
     }
 }
 
@@ -143,8 +116,9 @@ async fn ready(State(hub): State<Arc<Hub>>) -> (StatusCode, &'static str) {
 }
 
 async fn unknown(State(hub): State<Arc<Hub>>, request: Request) -> Result<(), Refusal> {
-    let token = bearer(&request)?.to_owned();
-    hub.admit(&token, None).await?;
+    let (parts, _) = request.into_parts();
+    let token = bearer(&parts.headers)?;
+    hub.admit(token, None).await?;
     Err(leftoff_ledger::codes::NOT_FOUND
         .error("there is no such route")
         .hint(format!("{API}/openapi.json lists them."))
@@ -156,7 +130,7 @@ async fn wrong_method(hub: State<Arc<Hub>>, request: Request) -> Response {
         Err(Refusal(error)) if error.outcome() == leftoff_ledger::Outcome::NotFound => {
             let error = BAD_INPUT
                 .error("that route has no such method")
-                .hint("A read is a GET, and a write is a POST.");
+                .hint("A read is a GET. A write, and any message of MCP, is a POST.");
             (StatusCode::METHOD_NOT_ALLOWED, Refusal(error)).into_response()
         }
         refused => refused.into_response(),

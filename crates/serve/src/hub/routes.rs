@@ -9,20 +9,20 @@ use axum::response::{IntoResponse, Response};
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt};
 use leftoff_host::hub::wire::{self, API, Cursor, Pushed, Renewal, Renewed};
-use leftoff_ledger::{Answer, Page, Result};
+use leftoff_ledger::{Page, Result};
 use leftoff_work::role::Role;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::access::{self, Caller};
+use super::access::Caller;
 use super::manage::CHORES;
 use super::transfer::PULL_BYTES_MAX;
 use super::{Hub, mcp};
-use crate::api::{ACTIONS, Call, parse, respond};
+use crate::api::http::JSON;
+use crate::api::{ACTIONS, Call, Reply, Shape, parse, whole};
 use crate::backend::{Disposal, Retained};
 
-type Shape = fn(&mut SchemaGenerator) -> Schema;
 type Handler = Box<dyn Fn(Asked) -> BoxFuture<'static, Result<Response>> + Send + Sync>;
 
 pub(super) struct Route {
@@ -89,7 +89,7 @@ struct After {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Sized {
+struct Portion {
     /// The answer ends with the op that takes it past this, and by 8 MiB.
     bytes: Option<u64>,
 }
@@ -105,25 +105,17 @@ fn data<T: JsonSchema>() -> Output {
 }
 
 fn ok(data: impl Serialize) -> Result<Response> {
-    Ok(respond(Ok(Answer::new(data))))
+    Reply::ok(data).map(IntoResponse::into_response)
 }
 
 impl Asked {
     fn get<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
-        parse(self.fields.clone())
-    }
-
-    /// The caller as the database has it now, for a route that goes to no project's desk.
-    async fn present_caller(&self) -> Result<Arc<Caller>> {
-        let caller = self.caller.clone();
-        self.hub
-            .ask(move |hub, db| access::epoch(db).and_then(|epoch| hub.callers.at(db, &caller, &epoch)))
-            .await
+        parse(&self.fields)
     }
 
     async fn dispose(self, disposal: Disposal) -> Result<Response> {
         let Requested { request_id } = self.get()?;
-        Ok(respond(self.hub.dispose(self.caller, &self.project, request_id, disposal).await))
+        Ok(self.hub.dispose(self.caller, &self.project, request_id, disposal).await?.into_response())
     }
 }
 
@@ -165,7 +157,7 @@ pub(super) fn all() -> Vec<Route> {
             shapes,
             move |asked: Asked| async move {
                 let call = Call::of(action.name.to_owned(), asked.fields)?;
-                Ok(respond(asked.hub.call(asked.caller, &asked.project, call).await))
+                Ok(asked.hub.call(asked.caller, &asked.project, call).await?.into_response())
             },
         )
     });
@@ -176,8 +168,8 @@ pub(super) fn all() -> Vec<Route> {
             chore.summary,
             shapes,
             move |asked: Asked| async move {
-                let caller = asked.present_caller().await?;
-                ok(asked.hub.ask(move |_, db| chore.run(db, &caller, asked.fields)).await?)
+                let caller = asked.hub.present(asked.caller).await?;
+                ok(asked.hub.ask(move |_, db| chore.run(db, &caller, &asked.fields)).await?)
             },
         )
     });
@@ -193,9 +185,7 @@ fn requests() -> [Route; 5] {
             get("request/list"),
             "Your retained requests, newest first",
             (&[], data::<Page<Retained>>()),
-            async |asked: Asked| {
-                ok(Page { items: asked.hub.retained(asked.caller, &asked.project).await?, next: None })
-            },
+            async |asked: Asked| ok(whole(asked.hub.retained(asked.caller, &asked.project).await?)),
         ),
         route(
             get("request/show"),
@@ -241,16 +231,16 @@ fn transfers() -> [Route; 6] {
     let mcp = route(
         (Method::POST, reader, "mcp"),
         "MCP over streamable HTTP",
-        (&[], Output::Media("application/json")),
+        (&[], Output::Media(JSON)),
         mcp::serve,
     );
     [
         Route { body: Some(wire::OPS_MEDIA_TYPE), ..push },
-        Route { body: Some("application/json"), ..mcp },
+        Route { body: Some(JSON), ..mcp },
         route(
             (Method::GET, reader, "ops"),
             "Fetch the ops after a cursor, as `leftoff sync` does",
-            (&[After::json_schema, Sized::json_schema], Output::Media(wire::OPS_MEDIA_TYPE)),
+            (&[After::json_schema, Portion::json_schema], Output::Media(wire::OPS_MEDIA_TYPE)),
             pull,
         ),
         route(
@@ -264,7 +254,7 @@ fn transfers() -> [Route; 6] {
             "Renew the leases of claims",
             (&[Renewal::json_schema], data::<Renewed>()),
             async |asked: Asked| {
-                ok(asked.hub.renew(asked.caller, &asked.project, parse(asked.fields)?).await?)
+                ok(asked.hub.renew(asked.caller, &asked.project, parse(&asked.fields)?).await?)
             },
         ),
         route(
@@ -285,7 +275,7 @@ async fn push(asked: Asked) -> Result<Response> {
 }
 
 async fn pull(asked: Asked) -> Result<Response> {
-    let (After { after }, Sized { bytes }) = (asked.get()?, asked.get()?);
+    let (After { after }, Portion { bytes }) = (asked.get()?, asked.get()?);
     let bytes_max = bytes.unwrap_or(u64::MAX).min(PULL_BYTES_MAX);
     let pulled = asked.hub.pull(asked.caller, &asked.project, after.unwrap_or_default(), bytes_max).await?;
     let places =
@@ -307,9 +297,9 @@ fn about_the_hub() -> [Route; 2] {
         route(
             (Method::GET, None, "openapi.json"),
             "This document",
-            (&[], Output::Media("application/json")),
+            (&[], Output::Media(JSON)),
             async |asked: Asked| {
-                asked.present_caller().await?;
+                asked.hub.present(asked.caller).await?;
                 Ok(axum::Json(super::openapi::document()).into_response())
             },
         ),
@@ -319,7 +309,7 @@ fn about_the_hub() -> [Route; 2] {
             (&[], Output::Media(METRICS)),
             async |asked: Asked| {
                 // They matter most when the database is down, so then the token's last known standing will do.
-                match asked.present_caller().await {
+                match asked.hub.present(asked.caller).await {
                     Err(error) if error.code != crate::codes::HUB_DATABASE => Err(error),
                     _ => Ok(([(header::CONTENT_TYPE, METRICS)], asked.hub.metrics_text()).into_response()),
                 }

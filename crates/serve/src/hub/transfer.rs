@@ -17,8 +17,12 @@ use super::batch::Turn;
 use super::database::Db;
 use super::desk::Need;
 use super::log::{Entry, Head};
+use super::purge::Secrets;
+use crate::runtime::blocking;
 
 pub(super) const PULL_BYTES_MAX: u64 = 8 << 20;
+/// Of all the pushes that a node holds at once. A few kilobytes on the wire can unpack to a whole transfer.
+pub(super) const UNPACKED_BYTES_MAX: usize = 2 * wire::OPS_BYTES_MAX;
 /// A machine's clock also counts its local ops. One that leapt further would use up the clocks of everyone else.
 const CLOCK_LEAP_MAX: u64 = 1 << 32;
 const BACKUP_PIECE_BYTES: usize = 256 << 10;
@@ -80,6 +84,7 @@ impl Turn<'_> {
         let (before, role) = (cursor(self.end()), self.caller.role(self.name).unwrap_or(Role::Reader));
         let mut gate =
             Gate { db: self.db, head, entries: &self.pending.entries, account: &self.caller.account, role };
+        let mut secrets = Secrets::default();
         let take = |batch: &mut Batch<'_>| {
             let (mut intake, mut refused) = (Intake::new(batch.view())?, Vec::new());
             for parcel in parcels {
@@ -98,6 +103,7 @@ impl Turn<'_> {
                         intake.pass_over(batch.view(), parcel)?;
                     }
                     None => {
+                        secrets.learn(batch.view(), op)?;
                         let decided = is_exclusive.then(|| op.clone());
                         let is_new = intake.take(batch, parcel)?;
                         if decided.filter(|_| is_new).map(|op| batch.view().is_contested(&op)).transpose()?
@@ -112,7 +118,8 @@ impl Turn<'_> {
             Ok(Pushed { before, after: cursor(batch.view().op_count()?), refused })
         };
         // A purge alters earlier ops, which only a savepoint can take back.
-        self.workspace.hosted_ledger().write(|batch| batch.attempt(take)?)
+        let pushed = self.workspace.hosted_ledger().write(|batch| batch.attempt(take)?)?;
+        secrets.erase_from_retained(self.db, head.project).map(|()| pushed)
     }
 
     fn give(&mut self, after: Cursor, bytes_max: u64) -> Result<(Vec<u8>, Cursor)> {
@@ -135,6 +142,14 @@ impl Turn<'_> {
         })?;
         Ok((bundle, self.head.cursor_at(self.db, through)?.unwrap_or(after)))
     }
+}
+
+fn parcels_in(mut bundles: &[u8]) -> Result<Vec<Parcel>> {
+    let mut parcels = Vec::new();
+    while !bundles.is_empty() {
+        bundle::Reader::new(&mut bundles).try_for_each(|parcel| parcel.map(|parcel| parcels.push(parcel)))?;
+    }
+    Ok(parcels)
 }
 
 /// Sends what is written to it on as a response's body, and waits while the reader does.
@@ -163,18 +178,14 @@ impl Hub {
         packed: Bytes,
         is_exclusive: bool,
     ) -> Result<Pushed> {
-        let parcels = super::blocking(move || {
-            let (bundles, mut parcels) = (wire::unpack(&packed)?, Vec::new());
-            let mut rest = &bundles[..];
-            while !rest.is_empty() {
-                bundle::Reader::new(&mut rest)
-                    .try_for_each(|parcel| parcel.map(|parcel| parcels.push(parcel)))?;
-            }
-            Ok(parcels)
-        });
-        let parcels = parcels.await?;
-        self.visit(project, Need::new(caller, Role::Writer), move |turn| turn.take(parcels, is_exclusive))
-            .await
+        let room = self.push_room.clone().acquire_many_owned(wire::unpacked_bytes_max(&packed)? as u32).await;
+        // The room goes with the ops, since their sender may hang up at any time.
+        let (parcels, room) = blocking(move || Ok((parcels_in(&wire::unpack(&packed)?)?, room))).await?;
+        let take = move |turn: &mut Turn<'_>| {
+            let _room = room;
+            turn.take(parcels, is_exclusive)
+        };
+        self.visit(project, Need::new(caller, Role::Writer), take).await
     }
 
     pub(super) async fn pull(
@@ -186,7 +197,7 @@ impl Hub {
     ) -> Result<Pulled> {
         let give = move |turn: &mut Turn<'_>| Ok((turn.give(after, bytes_max)?, turn.head.cursor.seq));
         let ((bundle, cursor), head) = self.visit(project, Need::new(caller, Role::Reader), give).await?;
-        Ok(Pulled { packed: super::blocking(move || wire::pack(&bundle)).await?, cursor, head })
+        Ok(Pulled { packed: blocking(move || wire::pack(&bundle)).await?, cursor, head })
     }
 
     /// The project at one moment, in the form that `leftoff store verify` and `store restore` take. No writer waits.

@@ -62,7 +62,7 @@ fn answer(
     };
     let mut workspace =
         Workspace::visit(environment.clone(), &target, &visitor, follows_session, LAST.take())?;
-    let answer = (call.tool.run)(&mut workspace, call.arguments, call.common.request_id);
+    let answer = (call.tool.run)(&mut workspace, &call.arguments, call.common.request_id);
     let warnings = std::mem::take(&mut workspace.warnings);
     LAST.set(Some(workspace));
     answer.map(|mut answer| {

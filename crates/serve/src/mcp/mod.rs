@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use leftoff_ledger::{Answer, Envelope, Result, codes};
+use leftoff_ledger::{Answer, Envelope, Result};
 pub use local::serve_stdio;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -16,6 +16,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
 
+use crate::runtime::panicked;
 use crate::tools::{Common, TOOLS, Tool, bounded};
 
 const INSTRUCTIONS: &str = "leftoff keeps this project's work across sessions and agents. The user's prompt comes first. \
@@ -30,7 +31,7 @@ Every write needs `request_id`: a fresh UUID, sent again only to retry that same
 If you edit a call that got no answer, give it a new one, and name the old one as `replaces_request_id`.";
 
 /// One call of a tool.
-pub struct ToolCall<'a> {
+pub(crate) struct ToolCall<'a> {
     pub tool: &'a Tool,
     pub common: Common,
     pub arguments: Map<String, Value>,
@@ -40,7 +41,7 @@ pub struct ToolCall<'a> {
 type Answering = dyn Fn(ToolCall<'_>) -> BoxFuture<'static, Result<Answer<Value>>> + Send + Sync;
 
 #[derive(Clone)]
-pub struct Server {
+pub(crate) struct Server {
     /// Finds a workspace for a call, and runs it there.
     pub answer: Arc<Answering>,
     pub is_hosted: bool,
@@ -97,7 +98,7 @@ impl ServerHandler for Server {
         };
         // One call's panic must not take the session's other tools with it.
         let answer = std::panic::AssertUnwindSafe(call).catch_unwind().await;
-        Ok(reply(answer.unwrap_or_else(|_| Err(codes::INTERNAL.error("leftoff panicked")))).into())
+        Ok(reply(answer.unwrap_or_else(|_| Err(panicked()))).into())
     }
 }
 

@@ -7,8 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::reading::{data, paging};
-use super::{Action, json, needed};
+use super::{Action, data, json, needed, paging};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

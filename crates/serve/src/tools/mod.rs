@@ -1,23 +1,28 @@
 //! The tools that an agent is given. There are few, since every one costs tokens in every session.
+//! What only a person may do, such as confirming or approving, is not among them.
 
 mod bound;
 mod effect;
 mod reading;
+mod record;
 mod schema;
+mod task;
 mod writing;
 
 use std::path::PathBuf;
 
 use leftoff_host::{Target, Workspace};
-use leftoff_ledger::{Answer, Result};
+use leftoff_ledger::{Answer, Paging, Result};
 use leftoff_work::codes::BAD_INPUT;
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::api::{Run, parse};
-pub use bound::bounded;
+pub(crate) use bound::bounded;
+
+const ITEMS_MAX: usize = 50;
 
 /// One tool: its arguments, whose doc comments the model reads, and what it does with them.
 trait Action: DeserializeOwned + JsonSchema {
@@ -34,7 +39,7 @@ pub struct Tool {
     pub description: &'static str,
     pub read_only: bool,
     pub schema: fn() -> Map<String, Value>,
-    pub run: Run<Value>,
+    pub(crate) run: Run<Answer<Value>>,
 }
 
 impl Tool {
@@ -48,14 +53,14 @@ impl Tool {
 pub const TOOLS: &[Tool] = &[
     tool::<reading::Resume>(),
     tool::<writing::Closeout>(),
-    tool::<writing::Record>(),
+    tool::<record::Record>(),
     tool::<writing::Link>(),
     tool::<reading::Query>(),
     tool::<reading::Show>(),
     tool::<reading::Trace>(),
     tool::<reading::Search>(),
     tool::<reading::Activity>(),
-    tool::<writing::Task>(),
+    tool::<task::Task>(),
     tool::<writing::Lane>(),
     tool::<effect::Effect>(),
 ];
@@ -72,7 +77,7 @@ const fn tool<A: Action>() -> Tool {
 
 fn run<A: Action>(
     workspace: &mut Workspace,
-    arguments: Map<String, Value>,
+    arguments: &Map<String, Value>,
     request_id: Option<String>,
 ) -> Result<Answer<Value>> {
     parse::<A>(arguments)?.run(workspace, request_id)
@@ -80,7 +85,7 @@ fn run<A: Action>(
 
 /// The arguments that every tool takes.
 #[derive(Default, Deserialize)]
-pub struct Common {
+pub(crate) struct Common {
     dir: Option<PathBuf>,
     pub lane: Option<String>,
     pub request_id: Option<String>,
@@ -94,9 +99,9 @@ impl Common {
         Self::split_from(arguments)
     }
 
-    pub(crate) fn split_from(arguments: &mut Map<String, Value>) -> Result<Self> {
+    pub fn split_from(arguments: &mut Map<String, Value>) -> Result<Self> {
         parse(
-            ["dir", "lane", "request_id", "replaces_request_id"]
+            &["dir", "lane", "request_id", "replaces_request_id"]
                 .into_iter()
                 .filter_map(|name| arguments.remove_entry(name))
                 .collect(),
@@ -110,8 +115,26 @@ impl Common {
     }
 }
 
-fn json<T: serde::Serialize>(answer: Answer<T>) -> Result<Answer<Value>> {
+fn json<T: Serialize>(answer: Answer<T>) -> Result<Answer<Value>> {
     answer.try_map(|data| Ok(serde_json::to_value(data)?))
+}
+
+fn paging(limit: Option<usize>, cursor: Option<String>) -> Paging {
+    Paging { limit: Some(Paging { limit, cursor: None }.limit().min(ITEMS_MAX)), cursor }
+}
+
+fn data(data: impl Serialize) -> Result<Answer<Value>> {
+    json(Answer::new(data))
+}
+
+/// Refuses fields that this use of the tool would drop in silence.
+fn unused(purpose: &str, fields: &[(&str, bool)]) -> Result<()> {
+    match fields.iter().find(|(_, given)| *given) {
+        Some((name, _)) => Err(BAD_INPUT
+            .error(format!("`{name}` cannot be used to {purpose}"))
+            .hint(format!("Leave `{name}` out, or send it in a call of its own."))),
+        None => Ok(()),
+    }
 }
 
 /// A field that this use of the tool cannot do without.

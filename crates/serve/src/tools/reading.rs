@@ -2,28 +2,19 @@
 
 use leftoff_host::Workspace;
 use leftoff_host::actions::Reach;
-use leftoff_ledger::{Answer, Paging, Result};
+use leftoff_ledger::{Answer, Result};
 use leftoff_work::graph::list::Filter;
 use leftoff_work::graph::walk::Direction;
 use leftoff_work::graph::{NodeKind, Status};
 use leftoff_work::packet::budget_bytes;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Action;
+use super::{Action, ITEMS_MAX, data, paging, unused};
 
-const ITEMS_MAX: usize = 50;
 const BUDGET_TOKENS_MAX: usize = 6000;
 const TURNS_DEFAULT: usize = 5;
-
-pub(super) fn paging(limit: Option<usize>, cursor: Option<String>) -> Paging {
-    Paging { limit: Some(Paging { limit, cursor: None }.limit().min(ITEMS_MAX)), cursor }
-}
-
-pub(super) fn data(data: impl Serialize) -> Result<Answer<Value>> {
-    super::json(Answer::new(data))
-}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -74,11 +65,13 @@ impl Action for Query {
     fn run(self, workspace: &mut Workspace, _: Option<String>) -> Result<Answer<Value>> {
         let Self { kind, status, ready, file, label, actor, branch, since, limit, cursor } = self;
         let paging = paging(limit, cursor);
-        data(match ready {
-            true => workspace.ready(label, &paging)?,
-            false => workspace
-                .list(&Filter { kind, status, branch, file, actor, label, since, until: None }, &paging)?,
-        })
+        if !ready {
+            let filter = Filter { kind, status, branch, file, actor, label, since, until: None };
+            return data(workspace.list(&filter, &paging)?);
+        }
+        let filters = [("file", &file), ("actor", &actor), ("branch", &branch), ("since", &since)];
+        unused("list the ready tasks", &filters.map(|(name, filter)| (name, filter.is_some())))?;
+        data(workspace.ready(label, &paging)?)
     }
 }
 

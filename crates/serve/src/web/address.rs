@@ -32,10 +32,9 @@ pub struct Asked {
 impl Asked {
     pub fn parse(path: &str, query: &str) -> Self {
         let segments = path.split('/').filter(|segment| !segment.is_empty());
-        let pairs = query.split('&').filter_map(|pair| pair.split_once('='));
         Self {
             segments: segments.map(|segment| unescape(segment).trim().to_owned()).collect(),
-            query: pairs.map(|(name, value)| (name.to_owned(), unescape(&value.replace('+', " ")))).collect(),
+            query: form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
         }
     }
 

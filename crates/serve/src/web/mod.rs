@@ -5,7 +5,7 @@
 mod address;
 mod assets;
 mod guard;
-pub(crate) mod html;
+pub mod html;
 mod layout;
 mod packet;
 mod pages;
@@ -14,11 +14,10 @@ mod writes;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
 
-pub(crate) use address::entrance;
+pub use address::entrance;
 use address::{Asked, Links};
-use axum::body::{Body, Bytes};
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{Method, header};
@@ -26,16 +25,16 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use futures_util::StreamExt;
-pub(crate) use guard::is_same_secret;
-use leftoff_ledger::codes::{NOT_FOUND, TOO_LARGE};
+pub use guard::is_same_secret;
+use leftoff_ledger::codes::NOT_FOUND;
 use leftoff_ledger::{Error, Result};
 
-use crate::api::Refusal;
-use crate::backend::{Backend, Viewer, Visit};
+use crate::api::http::{JSON_BYTES_MAX, Refusal, read_body};
+use crate::backend::{Backend, Membership, Viewer, Visit};
 use crate::codes;
 
-const BODY_BYTES_MAX: usize = 4 << 20;
-const BODY_PATIENCE: Duration = Duration::from_secs(60);
+/// The page of all projects reads this many at a time. Some of them wait for git.
+pub const PROJECTS_AT_ONCE: usize = 8;
 /// The page of all projects follows this many by their events, and the rest by the clock.
 const FOLLOWED_MAX: usize = 8;
 
@@ -63,8 +62,13 @@ struct Visitor {
 }
 
 impl Visitor {
+    fn membership(&self, project: &str) -> Option<&Membership> {
+        self.viewer.projects.iter().find(|known| known.name == project)
+    }
+
     fn visit(&self, project: &str) -> Visit {
-        Visit { secret: self.secret.clone(), project: project.to_owned() }
+        let listed = self.membership(project).and_then(|known| known.listed.clone());
+        Visit { secret: self.secret.clone(), project: project.to_owned(), listed }
     }
 }
 
@@ -83,15 +87,6 @@ async fn handle(State(app): State<Arc<App>>, request: Request) -> Response {
     };
     guard::harden(response.headers_mut());
     response
-}
-
-async fn read_body(body: Body, bytes_max: usize) -> Result<Bytes> {
-    let read = tokio::time::timeout(BODY_PATIENCE, axum::body::to_bytes(body, bytes_max)).await;
-    read.ok().and_then(Result::ok).ok_or_else(|| {
-        TOO_LARGE
-            .error(format!("the request must arrive whole, and have at most {} KiB", bytes_max >> 10))
-            .hint("Shorten it.")
-    })
 }
 
 fn no_page() -> Error {
@@ -122,9 +117,9 @@ impl App {
         if is_post {
             guard::check_token(&request.headers, &visitor.secret)?;
             return match asked.segments().as_slice() {
-                ["-", "sign-out"] => Ok(self.sign_out()),
+                ["-", "sign-out"] => self.sign_out(),
                 [project, verb] => {
-                    self.write(visitor.visit(project), verb, &read_body(body, BODY_BYTES_MAX).await?).await
+                    self.write(visitor.visit(project), verb, &read_body(body, JSON_BYTES_MAX).await?).await
                 }
                 _ => Err(no_page()),
             };

@@ -6,12 +6,14 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
-use leftoff_ledger::{Answer, Result};
+use leftoff_ledger::Result;
 
 use super::address::Asked;
 use super::pages::Page;
-use super::{App, Visitor, read_body};
-use crate::{api, codes};
+use super::{App, Visitor};
+use crate::api::Reply;
+use crate::api::http::read_body;
+use crate::codes;
 
 const FORM_BYTES_MAX: usize = 16 * 1024;
 const COOKIES_TRIED_MAX: usize = 4;
@@ -106,8 +108,7 @@ impl App {
         (StatusCode::SEE_OTHER, self.cookie(secret, life), [(header::LOCATION, next)]).into_response()
     }
 
-    pub(super) fn sign_out(&self) -> Response {
-        (self.cookie("", Some(Duration::ZERO)), api::respond(Ok(Answer::new(serde_json::Value::Null))))
-            .into_response()
+    pub(super) fn sign_out(&self) -> Result<Response> {
+        Ok((self.cookie("", Some(Duration::ZERO)), Reply::ok(())?).into_response())
     }
 }

@@ -1,12 +1,12 @@
 //! What the pages' forms send. Each gets the same JSON answer as from the API.
 
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use leftoff_ledger::Result;
 use leftoff_work::codes::BAD_INPUT;
 use serde::Deserialize;
 
 use super::{App, no_page};
-use crate::api::{self, Call};
+use crate::api::Call;
 use crate::backend::{Disposal, Visit};
 
 const EARLIER_MAX: usize = 100;
@@ -49,7 +49,7 @@ impl App {
             }
             _ => Err(no_page()),
         };
-        Ok(api::respond(answer))
+        answer.map(IntoResponse::into_response)
     }
 
     /// The first of these requests that was accepted after all.

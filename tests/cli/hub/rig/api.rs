@@ -1,6 +1,7 @@
 //! A client of the API that shares no code with the product's.
 
-use std::io::{BufRead, BufReader, Lines};
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::net::TcpStream;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -25,7 +26,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    fn of(mut response: Response<Body>) -> Option<Self> {
+    pub fn of(mut response: Response<Body>) -> Option<Self> {
         let body = response.body_mut().with_config().limit(u64::MAX).read_to_string().ok()?;
         let body = serde_json::from_str(&body).unwrap_or_else(|_| body.into());
         Some(Self { status: response.status().as_u16(), body })
@@ -66,8 +67,10 @@ impl Api {
         request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         match body {
             Some(body) => {
-                let request = request.method("POST").header("content-type", "application/json");
-                self.agent.run(request.body(body).unwrap()).ok()
+                if !headers.iter().any(|(name, _)| *name == "content-type") {
+                    request = request.header("content-type", "application/json");
+                }
+                self.agent.run(request.method("POST").body(body).unwrap()).ok()
             }
             None => self.agent.run(request.body(()).unwrap()).ok(),
         }
@@ -129,6 +132,19 @@ impl Api {
         let response = self.open("events", None, &headers).filter(|response| response.status() == 200)?;
         Some(Events(BufReader::new(response.into_body().into_reader()).lines()))
     }
+}
+
+/// The whole answer to a POST that states no length, and has sent `bytes` of its body so far.
+pub fn send_unended(url: &str, headers: &[(&str, &str)], bytes: usize) -> String {
+    let (host, path) = url.trim_start_matches("http://").split_once('/').unwrap();
+    let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    let head = format!(
+        "POST /{path} HTTP/1.1\r\nhost: {host}\r\n{headers}connection: close\r\ntransfer-encoding: chunked\r\n\r\n{bytes:x}\r\n"
+    );
+    let mut stream = TcpStream::connect(host).unwrap();
+    stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
+    stream.write_all(head.as_bytes()).and_then(|()| stream.write_all(&vec![0; bytes])).unwrap();
+    std::io::read_to_string(stream).unwrap()
 }
 
 #[derive(Debug, Default)]

@@ -1,18 +1,25 @@
 //! A hub of a test's own, with the project `app`, and people to use it.
 
 mod api;
+mod mock;
 mod node;
-#[cfg(feature = "clients")]
-pub mod postgres;
 mod relay;
 
-pub use api::Api;
-pub use node::{Node, Running};
+pub use api::{Api, Reply, send_unended};
+#[cfg(feature = "clients")]
+use leftoff_drill::postgres;
+pub use mock::{Canned, Mock};
+pub use node::{Node, Running, capped};
 pub use relay::Relay;
 use serde_json::{Value, json};
 
 pub use crate::flows::wait_for;
 use crate::support::Place;
+
+/// For the tests that only need a database of their own.
+#[cfg(feature = "clients")]
+static SHARED: std::sync::LazyLock<postgres::Server> =
+    std::sync::LazyLock::new(|| postgres::Server::start(|_| String::new()));
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Engine {
@@ -42,7 +49,7 @@ impl Hub {
         let database = match engine {
             Engine::Sqlite => place.store().join("hub/hub.db").display().to_string(),
             #[cfg(feature = "clients")]
-            Engine::Postgres => postgres::SHARED.new_database(),
+            Engine::Postgres => SHARED.new_database(),
         };
         Self::on(engine, place, database, flags)
     }
@@ -110,7 +117,7 @@ impl Hub {
             Engine::Sqlite => text(&self.place.json("hub backup copy.db")["file"]).to_owned(),
             #[cfg(feature = "clients")]
             Engine::Postgres => {
-                let copy = postgres::SHARED.new_database();
+                let copy = SHARED.new_database();
                 postgres::psql(&copy, &postgres::dump(&self.database));
                 copy
             }

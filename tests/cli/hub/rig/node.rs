@@ -9,6 +9,15 @@ use tempfile::NamedTempFile;
 
 use crate::support::Place;
 
+/// `leftoff` with little memory and CPU time. The cap is on its data, since each thread reserves far more address
+/// space than it uses. Only Linux enforces it.
+pub fn capped(place: &Place, line: &str) -> Command {
+    let memory = if cfg!(target_os = "linux") { "ulimit -d 307200;" } else { "" };
+    let mut command = place.with_env("TOKIO_WORKER_THREADS", 2).command("sh");
+    command.args(["-c", &format!("{memory} ulimit -t 60; exec leftoff {line}")]);
+    command
+}
+
 pub struct Running {
     child: Child,
     stdout: BufReader<ChildStdout>,
@@ -67,7 +76,15 @@ pub struct Node {
 
 impl Node {
     pub fn start(place: &Place, flags: &str) -> Self {
-        let mut process = Running::start(place.leftoff(&format!("hub serve --listen 127.0.0.1:0 {flags}")));
+        Self::of(place.leftoff(&format!("hub serve --listen 127.0.0.1:0 {flags}")))
+    }
+
+    pub fn capped(place: &Place) -> Self {
+        Self::of(capped(place, "hub serve --listen 127.0.0.1:0"))
+    }
+
+    fn of(command: Command) -> Self {
+        let mut process = Running::start(command);
         Self { url: process.line(), process }
     }
 

@@ -29,6 +29,7 @@ pub(crate) trait Db: Send {
     fn transact(&mut self, work: &mut dyn FnMut(&mut dyn Db) -> Result<()>) -> Result<()>;
     /// Takes erased content out of the files, as far as the database allows.
     fn scrub(&mut self) -> Result<()>;
+    fn copy_to(&mut self, file: &Path) -> Result<()>;
     fn is_broken(&self) -> bool;
 }
 
@@ -67,7 +68,9 @@ fn in_transaction(
 }
 
 fn failed(error: impl std::fmt::Display) -> Error {
-    codes::HUB_DATABASE.error(format!("the hub's database failed: {error}"))
+    codes::HUB_DATABASE.error(format!("the hub's database failed: {error}")).hint(
+        "Try again. If you run the hub, check that its database is up, and that --database or LEFTOFF_DATABASE names it.",
+    )
 }
 
 enum Source {
@@ -138,12 +141,7 @@ impl Database {
 
     /// Writes a consistent copy of a SQLite database into an empty file, while the hub runs.
     pub fn copy_to(&self, file: &Path) -> Result<()> {
-        self.with(|db| match db.dialect().locking {
-            "" => sqlite::copy(db, file),
-            _ => Err(leftoff_work::codes::BAD_INPUT
-                .error("this hub is on PostgreSQL, which has its own backups")
-                .hint("Use pg_dump. For one project: leftoff hub backup FILE --hub URL -p PROJECT")),
-        })
+        self.with(|db| db.copy_to(file))
     }
 }
 

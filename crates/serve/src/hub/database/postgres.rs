@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::error::Error as _;
+use std::path::Path;
 use std::time::Duration;
 
 use leftoff_ledger::{Error, Result};
@@ -195,6 +196,12 @@ impl Db for Postgres {
 
     fn scrub(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    fn copy_to(&mut self, _: &Path) -> Result<()> {
+        Err(BAD_INPUT
+            .error("this hub is on PostgreSQL, which has its own backups")
+            .hint("Use pg_dump. For one project: leftoff hub backup FILE --hub URL -p PROJECT"))
     }
 
     fn is_broken(&self) -> bool {

@@ -3,13 +3,14 @@
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use leftoff_ledger::{IoContext, Result, create_private_dir};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ToSql, params_from_iter};
 
 use super::{Db, Dialect, PATIENCE, Row, Value, failed, in_transaction, values};
+use crate::runtime::held;
 
 const DIALECT: Dialect = Dialect {
     locking: "",
@@ -47,10 +48,6 @@ impl Source {
         db.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")?;
         Ok(Box::new(db))
     }
-}
-
-pub(super) fn copy(db: &mut dyn Db, file: &Path) -> Result<()> {
-    db.execute("VACUUM INTO $1", values![&*file.to_string_lossy()]).map(drop)
 }
 
 impl ToSql for Value {
@@ -108,12 +105,16 @@ impl Db for Sqlite {
 
     fn transact(&mut self, work: &mut dyn FnMut(&mut dyn Db) -> Result<()>) -> Result<()> {
         let writer = self.writer.clone();
-        let _turn = writer.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = held(&writer);
         in_transaction(self, "BEGIN IMMEDIATE", work)
     }
 
     fn scrub(&mut self) -> Result<()> {
         self.script("PRAGMA wal_checkpoint(TRUNCATE)")
+    }
+
+    fn copy_to(&mut self, file: &Path) -> Result<()> {
+        self.execute("VACUUM INTO $1", values![&*file.to_string_lossy()]).map(drop)
     }
 
     fn is_broken(&self) -> bool {

@@ -7,7 +7,8 @@ use leftoff_ledger::{Id, Page, Result, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Nothing, name, page};
+use super::{name, page};
+use crate::api::Nothing;
 use crate::hub::access::{Caller, TOKEN_PREFIX, TokenHash, new_token};
 use crate::hub::database::{Db, values};
 

@@ -3,21 +3,20 @@
 mod accounts;
 mod projects;
 
-use accounts::*;
 pub use accounts::{Account, Issued, NewToken, TokenSummary};
+use accounts::{Identity, OneToken, OneUser};
 use leftoff_ledger::{Page, Result};
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::text;
 pub(super) use projects::projects;
-use projects::*;
+use projects::{Grant, OneProject};
 pub use projects::{Member, Pause, ProjectSummary};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::Deserialize;
+use schemars::JsonSchema;
 use serde_json::{Map, Value};
 
 use super::access::{Caller, TOKEN_PREFIX, new_epoch};
 use super::database::{Database, Db, Row};
-use crate::api::parse;
+use crate::api::{Nothing, Shape, parse, whole};
 
 const NAME_BYTES_MAX: usize = 64;
 
@@ -25,41 +24,41 @@ pub(super) struct Chore {
     pub name: &'static str,
     pub summary: &'static str,
     pub writes: bool,
-    pub input: fn(&mut SchemaGenerator) -> Schema,
-    pub output: fn(&mut SchemaGenerator) -> Schema,
-    work: fn(&mut dyn Db, &Caller, Map<String, Value>) -> Result<Value>,
+    pub input: Shape,
+    pub output: Shape,
+    work: fn(&mut dyn Db, &Caller, &Map<String, Value>) -> Result<Value>,
 }
 
 macro_rules! chores {
-    ($($name:literal, writes: $writes:literal, $work:ident($input:ty) -> $output:ty, $summary:literal;)*) => {
+    ($($name:literal, writes: $writes:literal, $module:ident::$work:ident($input:ty) -> $output:ty, $summary:literal;)*) => {
         pub(super) const CHORES: &[Chore] = &[$(Chore {
             name: $name,
             summary: $summary,
             writes: $writes,
             input: <$input>::json_schema,
             output: |generator| generator.subschema_for::<$output>(),
-            work: |db, caller, fields| Ok(serde_json::to_value::<$output>($work(db, caller, parse(fields)?)?)?),
+            work: |db, caller, fields| Ok(serde_json::to_value::<$output>($module::$work(db, caller, parse(fields)?)?)?),
         }),*];
     };
 }
 
 chores! {
-    "whoami", writes: false, whoami(Nothing) -> Identity, "The token's account";
-    "token/create", writes: true, create_token(NewToken) -> Issued, "Make a token for yourself; an admin can for anyone, which creates the account";
-    "token/list", writes: false, list_tokens(Nothing) -> Page<TokenSummary>, "Your tokens; for an admin, all";
-    "token/revoke", writes: true, revoke_token(OneToken) -> TokenSummary, "Revoke a token of yours, or as an admin any, and end its streams";
-    "account/list", writes: false, list_accounts(Nothing) -> Page<Account>, "For an admin: the accounts";
-    "account/delete", writes: true, delete_account(OneUser) -> Account, "Erase your account, or as an admin any, with its tokens, roles and retained requests";
-    "project/list", writes: false, list_projects(Nothing) -> Page<ProjectSummary>, "The projects in which you have a role";
-    "project/create", writes: true, create_project(OneProject) -> ProjectSummary, "Create a project and become its owner, unless you can already write to it";
-    "project/delete", writes: true, delete_project(OneProject) -> ProjectSummary, "For an owner: erase a project with all its history";
-    "member/list", writes: false, list_members(OneProject) -> Page<Member>, "Who has which role in a project";
-    "member/set", writes: true, set_member(Grant) -> Member, "For an owner: give an account a role, or with none, take it away";
-    "pause", writes: true, pause(Pause) -> Pause, "Hold or release hosted writes: an owner for a project, an admin for the hub";
+    "whoami", writes: false, accounts::whoami(Nothing) -> Identity, "The token's account";
+    "token/create", writes: true, accounts::create_token(NewToken) -> Issued, "Make a token for yourself; an admin can for anyone, which creates the account";
+    "token/list", writes: false, accounts::list_tokens(Nothing) -> Page<TokenSummary>, "Your tokens; for an admin, all";
+    "token/revoke", writes: true, accounts::revoke_token(OneToken) -> TokenSummary, "Revoke a token of yours, or as an admin any, and end its streams";
+    "account/list", writes: false, accounts::list_accounts(Nothing) -> Page<Account>, "For an admin: the accounts";
+    "account/delete", writes: true, accounts::delete_account(OneUser) -> Account, "Erase your account, or as an admin any, with its tokens, roles and retained requests";
+    "project/list", writes: false, projects::list_projects(Nothing) -> Page<ProjectSummary>, "The projects in which you have a role";
+    "project/create", writes: true, projects::create_project(OneProject) -> ProjectSummary, "Create a project and become its owner, unless you can already write to it";
+    "project/delete", writes: true, projects::delete_project(OneProject) -> ProjectSummary, "For an owner: erase a project with all its history";
+    "member/list", writes: false, projects::list_members(OneProject) -> Page<Member>, "Who has which role in a project";
+    "member/set", writes: true, projects::set_member(Grant) -> Member, "For an owner: give an account a role, or with none, take it away";
+    "pause", writes: true, projects::pause(Pause) -> Pause, "Hold or release hosted writes: an owner for a project, an admin for the hub";
 }
 
 impl Chore {
-    pub fn run(&self, db: &mut dyn Db, caller: &Caller, fields: Map<String, Value>) -> Result<Value> {
+    pub fn run(&self, db: &mut dyn Db, caller: &Caller, fields: &Map<String, Value>) -> Result<Value> {
         if !self.writes {
             return (self.work)(db, caller, fields);
         }
@@ -78,12 +77,9 @@ impl Database {
             .iter()
             .find(|known| known.name == chore)
             .expect("the commands name only chores that exist");
-        self.with(|db| chore.run(db, &Caller::operator(), fields))
+        self.with(|db| chore.run(db, &Caller::operator(), &fields))
     }
 }
-
-#[derive(Deserialize, JsonSchema)]
-struct Nothing {}
 
 /// Names go into URLs and logs as they are, so a token that was pasted in the wrong place is none. They have
 /// one letter case, so that none can pass for another.
@@ -104,5 +100,5 @@ fn name(what: &str, typed: &str) -> Result<String> {
 }
 
 fn page<T>(rows: Vec<Row>, read: impl Fn(&mut Row) -> Result<T>) -> Result<Page<T>> {
-    Ok(Page { items: rows.into_iter().map(|mut row| read(&mut row)).collect::<Result<_>>()?, next: None })
+    rows.into_iter().map(|mut row| read(&mut row)).collect::<Result<_>>().map(whole)
 }

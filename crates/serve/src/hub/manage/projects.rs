@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::accounts::account;
-use super::{Nothing, name, page};
+use super::{name, page};
+use crate::api::{Nothing, whole};
 use crate::codes;
 use crate::hub::access::Caller;
 use crate::hub::database::{Db, values};
@@ -62,7 +63,7 @@ pub(in crate::hub) fn projects(db: &mut dyn Db, caller: &Caller) -> Result<Vec<P
 }
 
 pub(super) fn list_projects(db: &mut dyn Db, caller: &Caller, _: Nothing) -> Result<Page<ProjectSummary>> {
-    Ok(Page { items: projects(db, caller)?, next: None })
+    projects(db, caller).map(whole)
 }
 
 /// The project's id and summary. Above a reader's role, no write to the project is under way until the commit.

@@ -2,12 +2,12 @@
 
 use askama::Template;
 use leftoff_host::Workspace;
-use leftoff_ledger::{Paging, Result};
+use leftoff_ledger::Result;
 use leftoff_work::Named;
 use leftoff_work::effect::{EffectReport, EffectStatus};
 use leftoff_work::text;
 
-use super::{Context, Page};
+use super::{Context, Page, first};
 use crate::web::html;
 
 const UNKNOWN_MAX: usize = 50;
@@ -25,9 +25,7 @@ fn state(effect: &EffectReport) -> &'static str {
 }
 
 pub fn page(workspace: &mut Workspace, at: &Context) -> Result<Page> {
-    let mut unknown = workspace
-        .effects(Some(EffectStatus::Unknown), &Paging { limit: Some(UNKNOWN_MAX), cursor: None })?
-        .items;
+    let mut unknown = workspace.effects(Some(EffectStatus::Unknown), &first(UNKNOWN_MAX))?.items;
     unknown.retain(|effect| !effect.running);
     Ok(Page::new(
         "Effects",

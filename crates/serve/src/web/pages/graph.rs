@@ -2,14 +2,14 @@
 
 use askama::Template;
 use leftoff_host::Workspace;
-use leftoff_ledger::{Id, Paging, Result};
+use leftoff_ledger::{Id, Result};
 use leftoff_work::Named;
 use leftoff_work::graph::list::Filter;
 use leftoff_work::graph::neighbourhood::{Neighbourhood, Scope};
 use leftoff_work::graph::{NodeKind, NodeSummary};
 use leftoff_work::text;
 
-use super::{Context, Page, record};
+use super::{Context, Page, first, record};
 use crate::web::html;
 use crate::web::layout::{Layout, Shape};
 
@@ -47,9 +47,7 @@ impl Graph<'_> {
 
 pub fn page(workspace: &mut Workspace, at: &Context) -> Result<Page> {
     let mut newest = |kind, limit| {
-        workspace
-            .list(&Filter { kind, ..Filter::default() }, &Paging { limit: Some(limit), cursor: None })
-            .map(|page| page.items)
+        workspace.list(&Filter { kind, ..Filter::default() }, &first(limit)).map(|page| page.items)
     };
     let (goals, latest) = (newest(Some(NodeKind::Goal), GOALS_MAX)?, newest(None, 1)?);
     let usual = goals.first().or(latest.first()).map(|node| node.id.to_string());

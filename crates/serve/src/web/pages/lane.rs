@@ -2,14 +2,14 @@
 
 use askama::Template;
 use leftoff_host::Workspace;
-use leftoff_ledger::{Paging, Record, Result};
+use leftoff_ledger::{Record, Result};
 use leftoff_work::Named;
 use leftoff_work::checkpoint::{Checkpoint, Ending, Origin, Quality};
 use leftoff_work::lane::LaneSummary;
 use leftoff_work::session::Entry;
 use leftoff_work::text;
 
-use super::{Context, Page};
+use super::{Context, Page, first};
 use crate::backend::Retained;
 use crate::web::{address, html, packet};
 
@@ -62,7 +62,7 @@ impl Lane<'_> {
 
 pub fn page(workspace: &mut Workspace, at: &Context) -> Result<Page> {
     let (name, can_be_named) = workspace.lane_name()?;
-    let lanes = workspace.lanes(&Paging { limit: Some(100), cursor: None })?.items;
+    let lanes = workspace.lanes(&first(100))?.items;
     // One whose lane is gone, or was never named, must still be found somewhere.
     let is_elsewhere = |other: &String| *other != name && lanes.iter().any(|known| known.lane.name == *other);
     let lane = Lane {

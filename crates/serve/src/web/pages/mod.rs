@@ -5,7 +5,9 @@ mod conflicts;
 mod effects;
 mod flows;
 mod graph;
+mod home;
 mod lane;
+mod needs;
 mod overview;
 mod record;
 mod search;
@@ -21,7 +23,7 @@ use leftoff_work::role::Role;
 
 use super::address::{Asked, Links};
 use super::{App, Visitor, guard, html, no_page};
-use crate::api;
+use crate::api::http;
 use crate::backend::Retained;
 
 const TABS: &[(&str, &str)] = &[
@@ -45,6 +47,10 @@ impl Page {
     pub fn new(title: &str, tab: &'static str, body: &dyn DynTemplate) -> Self {
         Self { title: title.to_owned(), tab, body: body.dyn_render().expect("a string takes any text") }
     }
+}
+
+fn first(limit: usize) -> Paging {
+    Paging { limit: Some(limit), cursor: None }
 }
 
 /// What a page is given beside its workspace.
@@ -117,14 +123,12 @@ impl App {
         let visit = visitor.visit(project);
         // A hub has no current branch, so its tab leads to the lane with the newest checkpoint.
         if self.backend.is_hub() && segments[1..] == ["lane"] && asked.get("lane").is_none() {
-            let newest =
-                |workspace: &mut Workspace| workspace.lanes(&Paging { limit: Some(1), cursor: None });
+            let newest = |workspace: &mut Workspace| workspace.lanes(&first(1));
             if let Some(newest) = self.backend.read(visit.clone(), None, newest).await?.items.pop() {
                 return Ok(Redirect::to(&self.links(project).lane(&newest.lane.name)).into_response());
             }
         }
-        let membership = visitor.viewer.projects.iter().find(|known| known.name == project);
-        let role = membership.map_or(Role::Reader, |membership| membership.role);
+        let role = visitor.membership(project).map_or(Role::Reader, |membership| membership.role);
         let retained = match segments[1..] {
             ["lane"] => self.backend.retained(visit.clone()).await?,
             _ => Vec::new(),
@@ -157,7 +161,7 @@ impl App {
     }
 
     pub(super) fn refusal(&self, visitor: Option<&Visitor>, error: &Error) -> Response {
-        let status = api::status(error);
+        let status = http::status(error);
         self.frame(
             status,
             visitor,

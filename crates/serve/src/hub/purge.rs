@@ -1,0 +1,117 @@
+//! Carrying a purge beyond the projection: to the hub's log, and to the requests that it retains.
+
+use std::collections::BTreeSet;
+
+use leftoff_ledger::{Id, Ledger, Op, Result, View};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::access;
+use super::database::{Db, values};
+use super::log::Head;
+use crate::backend::Retained;
+
+/// No purge names a shorter text, which would match by chance.
+const SECRET_BYTES_MIN: usize = 8;
+
+/// The part of a purge's value that names text.
+#[derive(Deserialize)]
+struct Erasure {
+    ops: Vec<Target>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    key: Id,
+    identity: Id,
+    /// Which of the op's texts (its values, then its reply), and the first and the past-the-end byte there.
+    stretches: Vec<(usize, usize, usize)>,
+}
+
+/// What purges erase. A purge does not hold its secret, so it is read from the ops that are about to lose it.
+#[derive(Default)]
+pub(super) struct Secrets(BTreeSet<String>);
+
+fn unescaped(spelling: &str) -> Option<String> {
+    serde_json::from_str(&format!("\"{spelling}\"")).ok()
+}
+
+impl Secrets {
+    /// `op` is yet to be applied to `view`.
+    pub fn learn(&mut self, view: &View<'_>, op: &Op) -> Result<()> {
+        let value = op.body.values.first().filter(|_| op.is_purge()).and_then(Option::as_deref);
+        let Some(Ok(Erasure { ops })) = value.map(serde_json::from_str) else { return Ok(()) };
+        for Target { key, identity, stretches } in ops {
+            let Some(held) = view.ops_with_key(key)?.into_iter().find(|twin| twin.identity() == identity)
+            else {
+                continue;
+            };
+            let texts = Vec::from_iter(held.body.values.iter().chain([&held.body.reply]));
+            for (index, start, end) in stretches {
+                let once = texts.get(index).and_then(|json| unescaped(json.as_deref()?.get(start..end)?));
+                // Recorded text is often JSON itself.
+                let twice = once.as_deref().and_then(unescaped);
+                let is_secret =
+                    |text: &String| text.len() >= SECRET_BYTES_MIN && text.contains(|it| it != '*');
+                self.0.extend(once.into_iter().chain(twice).filter(is_secret));
+            }
+        }
+        Ok(())
+    }
+
+    fn blank_text(&self, text: &mut String) {
+        for secret in &self.0 {
+            let quoted = Value::from(secret.as_str()).to_string();
+            for spelling in [&quoted[1..quoted.len() - 1], secret] {
+                *text = text.replace(spelling, &"*".repeat(spelling.len()));
+            }
+        }
+    }
+
+    fn blank(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.blank_text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.blank(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.blank(field)),
+            _ => {}
+        }
+    }
+
+    /// Blanks them in every account's retained requests, which can still be retried.
+    pub fn erase_from_retained(&self, db: &mut dyn Db, project: Id) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        // One at a time, since each account can have 32 MiB of them.
+        for mut row in
+            db.query("SELECT id FROM requests WHERE project = $1 AND content IS NOT NULL", values![project])?
+        {
+            let id: Id = row.take()?;
+            let sql = "SELECT content FROM requests WHERE project = $1 AND id = $2";
+            let Some(mut row) = db.first(sql, values![project, id])? else { continue };
+            let mut retained: Retained = serde_json::from_slice(&row.take::<Vec<u8>>()?)?;
+            retained.call.fields.values_mut().for_each(|field| self.blank(field));
+            retained
+                .call
+                .lane
+                .iter_mut()
+                .chain([&mut retained.reason])
+                .for_each(|text| self.blank_text(text));
+            let sql = "UPDATE requests SET content = $3 WHERE project = $1 AND id = $2 AND content <> $3";
+            db.execute(sql, values![project, id, serde_json::to_vec(&retained)?])?;
+        }
+        Ok(())
+    }
+}
+
+/// Takes what purges have blanked in `projection` out of the log, and has every node build its projection again.
+pub(super) fn from_log(db: &mut dyn Db, head: &Head, projection: &Ledger) -> Result<()> {
+    projection.read(|view| {
+        view.each_op_after(0, |logged| match logged.op.is_purged() || !logged.op.body.blobs.is_empty() {
+            true => head.rewrite(db, logged.seq, view.entry(logged)?),
+            false => Ok(()),
+        })
+    })?;
+    db.execute("UPDATE projects SET edition = $1 WHERE id = $2", values![Id::random(), head.project])?;
+    access::new_epoch(db)
+}
