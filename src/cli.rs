@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
@@ -70,6 +71,13 @@ pub struct Guard {
     /// Refuse the edit unless the record is still at this version
     #[arg(long, value_name = "V")]
     pub if_version: Option<String>,
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("give a number of seconds, such as 30 or 0.5")
 }
 
 /// Reads one of the library's enums by its JSON name, in any letter case and with dashes or underscores.

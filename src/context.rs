@@ -1,12 +1,13 @@
 //! What every command gets: the flags that work everywhere, a workspace on demand, and the output.
 
-use std::io::IsTerminal;
-
 use leftoff_host::{Environment, Target, Workspace};
 use leftoff_ledger::{Access, Result};
+use leftoff_work::text;
 
 use crate::cli::Global;
+use crate::help::aimed;
 use crate::output::Output;
+use crate::prompt::has_terminal;
 
 pub struct Context {
     pub global: Global,
@@ -56,16 +57,32 @@ impl Context {
 
     /// Whether there is a person to ask.
     pub fn can_prompt(&self) -> bool {
-        !self.global.json && std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+        !self.global.json && has_terminal()
     }
 
-    pub fn finish(self, result: Result<()>) -> u8 {
-        self.workspace
-            .iter()
-            .flat_map(|workspace| &workspace.warnings)
-            .for_each(|warning| self.output.warn(warning));
+    /// The flags that aim a command where this one was aimed, each with a space after it.
+    pub fn scope(&self) -> String {
+        let dir = self.global.dir.as_ref().map(|dir| ("-C", dir.to_string_lossy()));
+        let project = self.global.project.as_ref().map(|name| ("-p", name.into()));
+        dir.into_iter()
+            .chain(project)
+            .map(|(flag, value)| format!("{flag} {} ", text::shell_word(&value)))
+            .collect()
+    }
+
+    /// Prints what went wrong without stopping the command.
+    pub fn print_warnings(&mut self) {
+        for warning in self.workspace.iter_mut().flat_map(|workspace| workspace.warnings.drain(..)) {
+            self.output.warn(&warning);
+        }
+    }
+
+    pub fn finish(mut self, result: Result<()>) -> u8 {
+        self.print_warnings();
         // The process is about to end, and closing the database would only cost time.
-        std::mem::forget(self.workspace);
-        result.map_or_else(|error| self.output.fail(&error), |()| self.exit_code)
+        std::mem::forget(self.workspace.take());
+        let Err(error) = result else { return self.exit_code };
+        let hint = aimed(error.advice(), &self.scope());
+        self.output.fail(&error.hint(hint))
     }
 }

@@ -5,6 +5,7 @@ mod commands;
 mod context;
 mod help;
 mod output;
+mod prompt;
 #[cfg(test)]
 mod reference;
 mod table;

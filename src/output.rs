@@ -20,6 +20,11 @@ pub fn ago(at: Time) -> String {
     when::ago(at.millis(), leftoff_host::now().millis())
 }
 
+/// Lines that may hold recorded text.
+pub fn inert_lines(lines: impl IntoIterator<Item = String>) -> String {
+    text::inert(&lines.into_iter().collect::<Vec<_>>().join("\n")).into_owned()
+}
+
 #[derive(Clone, Copy)]
 pub struct Output {
     json: bool,
@@ -62,9 +67,12 @@ impl Output {
         self.answer_noting("Already done; nothing was changed.", answer, words)
     }
 
-    /// As [`Self::answer`], for a command that ran now or earlier, and may have failed.
-    pub fn receipt<T: Serialize>(&self, answer: &Answer<T>, words: impl FnOnce(&T) -> String) -> Result<()> {
-        self.answer_noting("Not run again. This is the recorded result.", answer, words)
+    /// As [`Self::answer`], for a command that ran now or earlier. Of an earlier run it prints the output's `tail`.
+    pub fn receipt<T: Serialize>(&self, answer: &Answer<T>, tail: Option<&str>) -> Result<()> {
+        let tail = tail.filter(|_| answer.outcome == Outcome::AlreadyApplied).unwrap_or_default();
+        self.answer_noting("Not run again. This is the recorded result.", answer, |_| {
+            text::inert(tail).into_owned()
+        })
     }
 
     fn answer_noting<T: Serialize>(
@@ -109,12 +117,17 @@ impl Output {
             page.items.iter().for_each(|item| row(table.row(), item));
             table.fitted()
         })?;
+        self.after_page(page, when_empty);
+        Ok(())
+    }
+
+    /// Says how to get the rest of a list, or why there is nothing in it.
+    pub fn after_page<T>(&self, page: &Page<T>, when_empty: &str) {
         match &page.next {
             Some(cursor) => self.note(&format!("More: --cursor {cursor}, or --limit 0 for all.")),
             None if page.items.is_empty() => self.note(when_empty),
             None => {}
         }
-        Ok(())
     }
 
     /// A remark for a person. A program that asked for JSON has it in the data.

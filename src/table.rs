@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::output::{DIM, ID, ago};
 
-const CELL_BYTES_MAX: usize = 200;
+pub const CELL_BYTES_MAX: usize = 200;
 /// With less room than this, a long cell moves to a line of its own.
 const WRAPPED_WIDTH_MIN: usize = 30;
 

@@ -1,9 +1,13 @@
 use std::ffi::OsString;
+use std::sync::atomic::Ordering;
 
 use leftoff_host::actions::check::Check;
-use leftoff_ledger::{Outcome, Result};
+use leftoff_ledger::Result;
 use leftoff_work::snapshot::Freshness;
 use leftoff_work::text;
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
+use signal_hook::low_level::emulate_default_handler;
 
 use crate::cli::Pages;
 use crate::context::Context;
@@ -37,24 +41,32 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         return list(pages, context);
     }
     let (output, request_id) = (context.output, context.request_id());
-    let check =
-        Check { command: arguments.words, globs: arguments.path, stdout_is_taken: context.global.json };
+    let check = Check {
+        command: arguments.words,
+        globs: arguments.path,
+        stdout_is_taken: context.global.json,
+        ..Check::default()
+    };
+    // The command gets Ctrl-C too, and we stay to record it. A second one ends us at once.
+    let _ = flag::register_conditional_default(SIGINT, check.interrupted.clone());
+    let _ = flag::register(SIGINT, check.interrupted.clone());
     let checked = context.writer()?.check(&check, request_id)?;
     checked.losses.iter().for_each(|loss| {
         output.warn(&format!("{}; `{}` brings them back.", loss.describe(), loss.command()))
     });
-    let evidence = &checked.evidence.data;
-    let is_replay = checked.evidence.outcome == Outcome::AlreadyApplied;
-    output.receipt(&checked.evidence, |evidence| {
-        text::inert(evidence.tail.as_deref().filter(|_| is_replay).unwrap_or_default()).into_owned()
-    })?;
-    output.note(&format!(
-        "leftoff: {}, {}: {}",
-        evidence.describe_exit(),
-        evidence.comparison.describe(),
-        text::line(&evidence.command, 200)
-    ));
+    let run = &checked.run.data;
+    output.receipt(&checked.run, run.evidence.tail.as_deref())?;
+    let how = match run.outcome_unknown {
+        true => "interrupted, so the outcome is unknown".to_owned(),
+        false => format!("{}, {}", run.describe_exit(), run.evidence.comparison.describe()),
+    };
+    output.note(&format!("leftoff: {how}: {}", text::line(&run.evidence.command, 200)));
     context.exit_code = checked.exit_code as u8;
+    if check.interrupted.load(Ordering::SeqCst) {
+        context.print_warnings();
+        // A shell stops its script only if the signal itself ended us.
+        let _ = emulate_default_handler(SIGINT);
+    }
     Ok(())
 }
 
@@ -63,12 +75,13 @@ fn list(pages: Pages, context: &mut Context) -> Result<()> {
     context.output.list(
         &page,
         "No results on this lane yet. `leftoff check -- COMMAND` records one.",
-        |table, run| {
+        |table, listed| {
+            let run = &listed.evidence;
             let is_fresh = run.comparison.freshness == Freshness::Fresh;
             table
                 .id(run.id)
                 .time(run.at)
-                .styled(run.describe_exit(), if run.failed { BAD } else { Default::default() });
+                .styled(listed.describe_exit(), if run.failed { BAD } else { Default::default() });
             table
                 .text(text::clip(&run.command, 60))
                 .styled(run.comparison.describe(), if is_fresh { GOOD } else { CAUTION });

@@ -34,7 +34,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         workspace.hold(&mut continuation)?;
     }
     continuation.launch.arguments.extend(arguments.arguments);
-    workspace.warnings.drain(..).for_each(|warning| output.warn(&warning));
+    context.print_warnings();
     output.data(&continuation, describe)?;
     if arguments.dry_run {
         return Ok(());

@@ -3,12 +3,11 @@ use std::time::Duration;
 
 use anstyle::Style;
 use leftoff_host::effect::RunEffect;
-use leftoff_ledger::{Outcome, Result};
+use leftoff_ledger::Result;
 use leftoff_work::effect::{EffectDetail, EffectStatus, RunReport, Settle, settle_command};
 use leftoff_work::text;
 
-use super::task::seconds;
-use crate::cli::{Pages, named};
+use crate::cli::{Pages, named, seconds};
 use crate::commands::offline::Offline;
 use crate::context::Context;
 use crate::output::{BAD, BOLD, CAUTION, DIM, ago};
@@ -108,10 +107,8 @@ fn run_once(Run { key, probe, retry, timeout, words, offline }: Run, context: &m
     let effect =
         RunEffect { key, command: words, probe, retry, timeout, stdout_is_taken: context.global.json };
     let answer = offline.writer(context)?.run_effect(&effect, request_id)?;
-    let (effect, is_replay) = (&answer.data, answer.outcome == Outcome::AlreadyApplied);
-    output.receipt(&answer, |effect| {
-        text::inert(effect.output.tail.as_deref().filter(|_| is_replay).unwrap_or_default()).into_owned()
-    })?;
+    let effect = &answer.data;
+    output.receipt(&answer, effect.output.tail.as_deref())?;
     let failed = effect.status != EffectStatus::Succeeded;
     let evidence = effect.evidence.as_ref().map(|evidence| format!(" ({})", text::line(evidence, 400)));
     output.note(&format!(

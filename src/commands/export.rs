@@ -35,7 +35,7 @@ impl Write for Pipe {
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
     let output = context.output;
-    if let Some(file) = arguments.output {
+    if let Some(file) = arguments.output.filter(|file| file != "-") {
         let records = context.reader()?.export_to(&file)?;
         let file = file.to_string_lossy();
         return output.data(&serde_json::json!({ "file": file, "records": records }), |_| {

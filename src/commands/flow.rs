@@ -6,12 +6,11 @@ use leftoff_work::flow::{Flow, FlowReport, NewFlow, StepReport};
 use leftoff_work::graph::Status;
 use leftoff_work::{Named, text};
 
-use super::task::seconds;
-use super::task_review::{agrees, has_terminal};
-use crate::cli::Pages;
+use crate::cli::{Pages, seconds};
 use crate::commands::offline::Offline;
 use crate::context::Context;
 use crate::output::{BAD, BOLD, CAUTION, DIM, GOOD, ID, ago};
+use crate::prompt::{agrees, has_terminal};
 use crate::table::Table;
 
 #[derive(clap::Args)]

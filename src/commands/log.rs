@@ -39,7 +39,8 @@ fn row(table: &mut Table, entry: &LogEntry) {
         .text(&entry.actor)
         .text(&entry.verb)
         .styled(scope, DIM)
-        .text(kinds.join(", "));
+        .text(kinds.join(", "))
+        .text(entry.title.as_deref().unwrap_or_default());
 }
 
 fn describe(entry: &LogEntry) -> String {

@@ -4,10 +4,10 @@ use leftoff_host::project::Registry;
 use leftoff_ledger::{Paging, Result};
 use leftoff_work::text;
 
-use super::store::{confirm_erasing, inert_lines};
 use crate::cli::{Guard, Pages};
 use crate::context::Context;
-use crate::output::DIM;
+use crate::output::{DIM, inert_lines};
+use crate::prompt::confirm_erasing;
 
 #[derive(clap::Args)]
 pub struct Arguments {

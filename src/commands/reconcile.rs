@@ -59,11 +59,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
     paging.limit = paging.limit.or(Some(0));
     let page = paging.slice(disputes)?;
     context.output.data(&page, |page| page.items.iter().map(describe).collect::<Vec<_>>().join("\n"))?;
-    match &page.next {
-        Some(cursor) => context.output.note(&format!("More: --cursor {cursor}")),
-        None if page.items.is_empty() => context.output.note("No conflicts."),
-        None => {}
-    }
+    context.output.after_page(&page, "No conflicts.");
     Ok(())
 }
 

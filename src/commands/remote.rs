@@ -133,13 +133,19 @@ fn hub_named(name: Option<String>, context: &mut Context) -> Result<Address> {
 
 /// Never an argument, which other users and the shell's history would see.
 fn token(context: &Context) -> Result<String> {
-    match std::env::var("LEFTOFF_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
-        Some(token) => Ok(token),
+    let token = match std::env::var("LEFTOFF_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
+        Some(token) => token,
         None if context.can_prompt() => {
-            Ok(inquire::Password::new("Token:").without_confirmation().prompt().unwrap_or_default())
+            inquire::Password::new("Token:").without_confirmation().prompt().unwrap_or_default()
         }
-        None => leftoff_host::read_text(Path::new("-"), 1 << 20),
+        None => leftoff_host::read_text(Path::new("-"), 1 << 20)?,
+    };
+    if token.trim().is_empty() {
+        return Err(BAD_INPUT
+            .error("no token was given")
+            .hint("Type it when asked on a terminal, pipe it in, or set LEFTOFF_TOKEN."));
     }
+    Ok(token)
 }
 
 fn list(paging: Paging, context: &mut Context) -> Result<()> {

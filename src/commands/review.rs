@@ -3,7 +3,6 @@ use leftoff_host::actions::review_all;
 use leftoff_host::project::Registry;
 use leftoff_ledger::{Paging, Result};
 use leftoff_work::review::Concern;
-use leftoff_work::text;
 
 use crate::cli::Pages;
 use crate::context::Context;
@@ -48,13 +47,7 @@ pub fn list(all: bool, mut paging: Paging, context: &mut Context) -> Result<()> 
         });
         items
     } else {
-        let dir = context.global.dir.as_ref().map(|dir| ("-C", dir.to_string_lossy()));
-        let project = context.global.project.as_ref().map(|name| ("-p", name.into()));
-        let scope: String = dir
-            .into_iter()
-            .chain(project)
-            .map(|(flag, value)| format!("{flag} {} ", text::shell_word(&value)))
-            .collect();
+        let scope = context.scope();
         context.reader()?.review(&scope)?
     };
     let when_empty = if all && items.is_empty() && Registry(&Environment::read()?.home).all().is_empty() {

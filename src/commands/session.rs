@@ -8,7 +8,7 @@ use leftoff_work::trace::CallOutcome;
 
 use crate::cli::Pages;
 use crate::context::Context;
-use crate::output::{BOLD, CAUTION, DIM, GOOD, ago};
+use crate::output::{BOLD, CAUTION, DIM, GOOD, Output, ago};
 use crate::table::Table;
 
 #[derive(clap::Args)]
@@ -54,13 +54,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         ),
         Command::Show { id, pages } => {
             let trace = context.reader()?.session(id.as_deref(), &pages.into())?;
-            output.data(&trace, describe)?;
-            trace
-                .turns
-                .next
-                .iter()
-                .for_each(|cursor| output.note(&format!("Earlier turns: --cursor {cursor}")));
-            Ok(())
+            output.data(&trace, describe).inspect(|()| point_at_earlier_turns(output, &trace))
         }
         Command::Start { pid } => output
             .answer(&context.writer()?.start_session(pid, request_id)?, |started| {
@@ -72,6 +66,12 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                 format!("Session {}: {}", ended.session.id.short(), ended.status.describe())
             })
         }
+    }
+}
+
+pub fn point_at_earlier_turns(output: Output, trace: &SessionTrace) {
+    if let Some(cursor) = &trace.turns.next {
+        output.note(&format!("Earlier turns: --cursor {cursor}"));
     }
 }
 

@@ -36,7 +36,16 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             output.print_bytes(&content)
         };
     }
-    output.data(&context.reader()?.show(&arguments.id, &arguments.pages.into())?, |shown| match shown {
+    let shown = context.reader()?.show(&arguments.id, &arguments.pages.into())?;
+    output.data(&shown, describe)?;
+    if let Shown::Session(trace) = &shown {
+        super::session::point_at_earlier_turns(output, trace);
+    }
+    Ok(())
+}
+
+fn describe(shown: &Shown) -> String {
+    match shown {
         Shown::Node(node) => describe_node(node),
         Shown::Checkpoint(checkpoint) => describe_checkpoint(checkpoint),
         Shown::Session(trace) => super::session::describe(trace),
@@ -49,7 +58,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                 file.id.short()
             )
         }
-    })
+    }
 }
 
 fn section(title: &str, content: impl ToString) -> String {

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use leftoff_host::actions::tasks::{Claim, Ending};
-use leftoff_ledger::{Page, Result};
+use leftoff_ledger::{Page, Paging, Result};
 use leftoff_work::graph::NodeKind;
 use leftoff_work::task::{ClaimTask, Finish};
 use leftoff_work::text;
@@ -9,11 +9,10 @@ use leftoff_work::text;
 use super::add::NewNode;
 use super::list::Filters;
 use super::{nodes, task_review};
-use crate::cli::{Guard, Pages};
+use crate::cli::{Guard, Pages, seconds};
 use crate::commands::offline::Offline;
 use crate::context::Context;
 use crate::output::BOLD;
-use crate::table::Table;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -83,6 +82,9 @@ struct Tree {
     /// How many at most; 0 for all [default: 200]
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
+    /// Go on from the `next` of an earlier page
+    #[arg(long, value_name = "C")]
+    cursor: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -142,13 +144,6 @@ struct Wait {
     timeout: Option<Duration>,
 }
 
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    text.parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or("give a number of seconds, such as 30 or 0.5")
-}
-
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
     let (output, request_id) = (context.output, context.request_id());
     match arguments.command.unwrap_or(Command::Ready(Ready::default())) {
@@ -160,21 +155,11 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             "No task is ready. `leftoff task tree` shows what is held or waiting.",
             nodes::ready_row,
         ),
-        Command::Tree(Tree { id, limit }) => {
-            let tree = context.reader()?.task_tree(id.as_deref(), limit)?;
-            output.data(&tree, |tree| {
-                let mut table = Table::default();
-                tree.items
-                    .iter()
-                    .for_each(|branch| nodes::indented_row(table.row(), &branch.node, branch.depth, ""));
-                table.fitted()
-            })?;
-            let notes = [
-                (tree.truncated, "There is more: raise --limit, or name a task."),
-                (tree.items.is_empty(), "No task is unfinished."),
-            ];
-            notes.iter().filter(|(holds, _)| *holds).for_each(|(_, note)| output.note(note));
-            Ok(())
+        Command::Tree(Tree { id, limit, cursor }) => {
+            let tree = context.reader()?.task_tree_page(id.as_deref(), &Paging { limit, cursor })?;
+            output.list_within(&tree, &tree.page, "No task is unfinished.", |table, branch| {
+                nodes::indented_row(table, &branch.node, branch.depth, "")
+            })
         }
         Command::Claim(Take { id, label, take_over, out_of_order, guard, offline, .. }) => output.answer(
             &offline.writer(context)?.claim(

@@ -1,7 +1,5 @@
 //! `task review`, `task submit` and `task approve`.
 
-use std::io::{IsTerminal, Write};
-
 use leftoff_host::codes::PERSON_ONLY;
 use leftoff_ledger::Result;
 use leftoff_work::codes::GATES_UNMET;
@@ -11,6 +9,7 @@ use leftoff_work::{Named, text};
 
 use crate::cli::named;
 use crate::context::Context;
+use crate::prompt::{agrees, has_terminal};
 
 const FILES_SHOWN_MAX: usize = 30;
 
@@ -85,18 +84,6 @@ pub fn submit(id: &str, context: &mut Context) -> Result<()> {
             (text::count(submission.content.file_count, "file"), submission.content.digest.to_string());
         format!("Submitted {files} of task {} for approval (digest {digest:.12})", submission.task.short())
     })
-}
-
-pub fn has_terminal() -> bool {
-    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
-}
-
-/// Only a typed yes counts.
-pub fn agrees(preamble: &str, question: &str) -> bool {
-    let mut answer = String::new();
-    write!(std::io::stderr(), "{}{question} [y/N] ", text::inert(preamble)).is_ok()
-        && std::io::stdin().read_line(&mut answer).is_ok()
-        && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
 }
 
 pub fn approve(id: &str, context: &mut Context) -> Result<()> {

@@ -1,9 +1,8 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use leftoff_host::actions::Reach;
-use leftoff_ledger::{Id, Result};
+use leftoff_ledger::{Id, Paging, Result};
 use leftoff_work::Named;
-use leftoff_work::graph::walk::{Direction, Step, Walk};
+use leftoff_work::graph::walk::{Direction, Step};
 
 use super::nodes;
 use crate::context::Context;
@@ -25,25 +24,33 @@ pub struct Arguments {
     /// How many nodes at most; 0 for all [default: 100]
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
+    /// Go on from the `next` of an earlier page
+    #[arg(long, value_name = "C")]
+    cursor: Option<String>,
 }
 
-pub fn run(Arguments { id, up, down, depth, limit }: Arguments, context: &mut Context) -> Result<()> {
+pub fn run(Arguments { id, up, down, depth, limit, cursor }: Arguments, context: &mut Context) -> Result<()> {
     let direction = match (up, down) {
         (true, false) => Direction::Up,
         (false, true) => Direction::Down,
         _ => Direction::Both,
     };
-    let walk = context.reader()?.trace(&id, direction, Reach { depth, limit })?;
-    context.output.data(&walk, tree)?;
-    if walk.truncated {
-        context.output.note("There is more: raise --limit or --depth.");
+    let walk = context.reader()?.trace_page(&id, direction, depth, &Paging { limit, cursor })?;
+    context.output.data(&walk, |walk| tree(&walk.page.items))?;
+    context.output.after_page(&walk.page, "There is no more.");
+    if walk.truncated && walk.page.next.is_none() {
+        context.output.note("There is more: raise --depth.");
     }
     Ok(())
 }
 
-fn tree(walk: &Walk) -> String {
+/// A step that was reached from an earlier page stands at the top.
+fn tree(steps: &[Step]) -> String {
+    let shown: HashSet<Id> = steps.iter().map(|step| step.node.id).collect();
     let mut below = HashMap::<Option<Id>, Vec<&Step>>::new();
-    walk.items.iter().rev().for_each(|step| below.entry(step.via).or_default().push(step));
+    for step in steps.iter().rev() {
+        below.entry(step.via.filter(|via| shown.contains(via))).or_default().push(step);
+    }
     let (mut table, mut pending) = (Table::default(), below.remove(&None).unwrap_or_default());
     while let Some(step) = pending.pop() {
         let link = step.link_type.map(|link| {

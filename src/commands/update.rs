@@ -1,9 +1,9 @@
 use leftoff_host::Environment;
 use leftoff_host::update::{self, Updated};
 use leftoff_ledger::{Answer, Result};
-use leftoff_work::text;
 
 use crate::context::Context;
+use crate::output::inert_lines;
 
 #[derive(clap::Args)]
 #[command(
@@ -39,6 +39,6 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         lines.extend(
             restart.iter().map(|stale| format!("Restart to use it: pid {}, {}", stale.pid, stale.command)),
         );
-        text::inert(&lines.join("\n")).into_owned()
+        inert_lines(lines)
     })
 }

@@ -1,10 +1,10 @@
 use std::io::Write;
 use std::ops::ControlFlow;
 
-use leftoff_host::Environment;
 use leftoff_host::hub::wire::{Cursor, Event};
 use leftoff_host::hub::{Address, Client, Heard};
-use leftoff_ledger::{Result, Scope};
+use leftoff_host::{Environment, Workspace, local_time};
+use leftoff_ledger::{Access, Result, Scope};
 use leftoff_work::text;
 use serde_json::json;
 
@@ -36,10 +36,13 @@ fn line(Event { sender, op, .. }: &Event) -> String {
     let (verb, who) =
         (text::line(&op.verb, 40), text::line(&(op.actor.clone() + &sent.unwrap_or_default()), 200));
     let scope = if op.scope == Scope::Local { ", local" } else { "" };
+    let kinds = format!("{DIM}{}{scope}{DIM:#}", text::line(&kinds.join(", "), 200));
+    let title = op.title.as_ref().map(|title| text::line(title, 200));
     format!(
-        "{ID}{}{ID:#}  {verb:<14}  {who}  {DIM}{}{scope}{DIM:#}",
+        "{DIM}{}{DIM:#}  {ID}{}{ID:#}  {verb:<14}  {who}  {}",
+        local_time(op.at),
         op.id.short(),
-        text::line(&kinds.join(", "), 200)
+        title.unwrap_or(kinds)
     )
 }
 
@@ -52,6 +55,8 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
     let (output, is_json, mut left) =
         (context.output, context.global.json, arguments.limit.filter(|limit| *limit > 0));
     let what = hub.as_ref().map_or("this machine's store".to_owned(), Address::to_string);
+    // A claim or a finish writes no title, so that is looked up, where this machine has the project.
+    let mut titles = Workspace::open(Environment::read()?, &context.target(), Access::Read).ok();
     let mut listener = |heard| {
         let (data, words) = match heard {
             Heard::Ready(_) => {
@@ -66,7 +71,9 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                 json!({ "reset": true }),
                 "The log was restored or renumbered. All of it follows.".to_owned(),
             ),
-            Heard::Op(event) => {
+            Heard::Op(mut event) => {
+                event.op.title =
+                    event.op.title.take().or_else(|| titles.as_mut()?.title_of_changed(&event.op).ok()?);
                 left = left.map(|left| left - 1);
                 (json!(event), line(&event))
             }

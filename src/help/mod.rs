@@ -2,6 +2,7 @@
 //!
 //! It builds every command, so only help and mistakes come here.
 
+mod hints;
 mod mistakes;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ use std::fmt::Write;
 
 use clap::{Command, CommandFactory};
 
+pub use self::hints::aimed;
 pub use self::mistakes::explain;
 use crate::cli::Cli;
 

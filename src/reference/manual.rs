@@ -17,7 +17,7 @@ fn pages() -> Vec<(PathBuf, String)> {
 }
 
 /// A block holds whole commands. A sentence may name one without its arguments.
-fn is_fault(error: &clap::Error, in_sentence: bool) -> bool {
+pub fn is_fault(error: &clap::Error, in_sentence: bool) -> bool {
     let value = error.get(ContextKind::InvalidValue).map(ToString::to_string).unwrap_or_default();
     match error.kind() {
         ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => false,

@@ -1,5 +1,6 @@
 //! The generated pages of the manual. The tests fail when one is stale, and `LEFTOFF_WRITE_DOCS=1` rewrites it.
 
+mod hints;
 mod lines;
 mod manual;
 mod share;

@@ -20,6 +20,16 @@ pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
+/// On the user's clock. Finding the time zone is slow, so this is not for quick commands.
+pub fn local_time(at: Time) -> String {
+    at.timestamp().to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
+}
+
+/// The Claude Code that started this process.
+pub(crate) fn claude_pid() -> Option<u32> {
+    variable("CLAUDE_PID")?.parse().ok()
+}
+
 /// The variable in which a client tells its commands their session.
 pub(crate) fn session_variable(client: Client) -> &'static str {
     match client {
@@ -59,7 +69,7 @@ impl Environment {
     }
 
     /// Whether an agent client started this process. Some say so without naming their session.
-    pub fn in_agent(&self) -> bool {
+    pub(crate) fn in_agent(&self) -> bool {
         !self.agents.is_empty()
             || ["CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI"].iter().any(|name| variable(name).is_some())
     }

@@ -1,8 +1,8 @@
-//! Reading and replacing the files that people keep.
+//! Files and folders: reading, replacing, measuring and telling them apart.
 
 use std::io::{Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use leftoff_ledger::{Id, IoContext, Result};
@@ -78,4 +78,28 @@ pub(crate) fn folder_identity(dir: &Path) -> Option<Id> {
         0 => Id::derive(&[dir.as_os_str().as_encoded_bytes(), &metadata.ino().to_le_bytes()]),
         born_ns => Id::derive(&[&born_ns.to_le_bytes(), &metadata.ino().to_le_bytes()]),
     })
+}
+
+/// What a folder holds. One that cannot be read holds nothing.
+pub(crate) fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The size of a file, or of all that a folder holds.
+pub(crate) fn bytes_under(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => children(path).map(|child| bytes_under(&child)).sum(),
+        found => found.map_or(0, |file| file.len()),
+    }
+}
+
+/// Where `rest`, which need not exist, leads from a folder whose links are resolved.
+pub(crate) fn descend(mut dir: PathBuf, rest: &Path) -> PathBuf {
+    for part in rest.components() {
+        match part {
+            Component::ParentDir => drop(dir.pop()),
+            part => dir.push(part),
+        }
+    }
+    dir
 }

@@ -22,6 +22,6 @@ pub fn config() -> ConfigBuilder<AgentScope> {
 }
 
 /// For `http://` alone, which spares reading the system's certificates.
-pub fn plain_config() -> ConfigBuilder<AgentScope> {
+pub(crate) fn plain_config() -> ConfigBuilder<AgentScope> {
     ureq::Agent::config_builder().user_agent(concat!("leftoff/", env!("CARGO_PKG_VERSION")))
 }

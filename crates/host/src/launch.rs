@@ -8,9 +8,9 @@ use leftoff_ledger::{Error, Id, IoContext, Key, Lock, Record, Result, View};
 use leftoff_work::codes::{BAD_INPUT, SESSION_LIVE};
 use leftoff_work::lane::LaneRef;
 use leftoff_work::machine::{Liveness, Process};
-use leftoff_work::packet;
+
 use leftoff_work::session::{self, AgentSession, Client, Run, Session, Status, TurnState};
-use leftoff_work::trace::{self, PACKET_CLOSE, PACKET_OPEN, Turn, UnknownCall};
+use leftoff_work::trace::{self, Turn, UnknownCall};
 use leftoff_work::{Named, text};
 use serde::Serialize;
 
@@ -62,7 +62,7 @@ impl Launch {
 
     /// Fails if the client is not installed. The new session is nobody's subagent.
     pub fn command(&self) -> Result<Command> {
-        let program = which::which(self.client.name()).map_err(|error| self.cannot_run(error))?;
+        let program = which::which(self.client.name()).map_err(|_| self.cannot_run("it is not on PATH"))?;
         let mut command = Command::new(program);
         command
             .args(&self.arguments)
@@ -258,16 +258,11 @@ impl Workspace {
     fn handover_prompt(&self, id: Id, dir: &Path) -> Result<String> {
         let target = Target { dir: Some(dir.to_owned()), ..Target::default() };
         let mut there = Self::open(self.environment.clone(), &target, leftoff_ledger::Access::Read)?;
-        let (packet, request) = there.read_present(|_, view, reader| {
-            let lane = Run::of(view, id)?.map_or(LaneRef::Default, |run| LaneRef::Id(run.lane_id));
-            Ok((
-                packet::build(view, &packet::Reader { session: None, ..reader }, &lane)?,
-                Turn::first_prompt(view, id)?,
-            ))
-        })?;
-        let packet = packet.text(packet::budget_bytes(None)?);
+        let (run, request) = there.read(|_, view| Ok((Run::of(view, id)?, Turn::first_prompt(view, id)?)))?;
+        let packet =
+            there.packet_for_newcomer(Some(run.map_or(LaneRef::Default, |run| LaneRef::Id(run.lane_id))))?;
         let request = request.as_deref().unwrap_or("what the packet describes").trim_start_matches(GO_ON);
         let request = text::inert(&text::clip(request, REQUEST_BYTES_MAX)).into_owned();
-        Ok(format!("{PACKET_OPEN}{}{PACKET_CLOSE}\n\n{GO_ON}{request}", packet.trim_end()))
+        Ok(format!("{packet}\n\n{GO_ON}{request}"))
     }
 }

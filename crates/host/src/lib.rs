@@ -2,7 +2,9 @@
 //! hands what it saw to the features. Observations are gathered before the writer lock is taken.
 
 pub mod actions;
+mod caller;
 pub mod codes;
+mod command;
 pub mod crew;
 pub mod doctor;
 pub mod effect;
@@ -16,6 +18,7 @@ pub mod http;
 pub mod hub;
 pub mod launch;
 mod local;
+mod paths;
 pub mod process;
 pub mod project;
 pub mod repair;
@@ -29,7 +32,7 @@ mod visitor;
 mod workspace;
 mod write;
 
-pub use environment::{Environment, now};
+pub use environment::{Environment, local_time, now};
 pub use files::{read_text, replace_file};
 pub use hosted::{Guest, overreach};
 pub use visitor::Visitor;

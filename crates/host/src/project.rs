@@ -11,7 +11,7 @@ use leftoff_work::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::files::{folder_identity, replace_file};
+use crate::files::{children, folder_identity, replace_file};
 use crate::site::Site;
 
 const MARKER: &str = "leftoff-project";
@@ -54,6 +54,11 @@ impl Project {
 #[derive(Clone, Copy)]
 pub struct Registry<'a>(pub &'a Path);
 
+/// The id that a file or a folder in the home is named by.
+pub(crate) fn id_of(path: &Path) -> Option<Id> {
+    path.file_name()?.to_str()?.parse().ok()
+}
+
 fn link_target(project: Id) -> PathBuf {
     Path::new("../projects").join(project.to_string())
 }
@@ -95,7 +100,7 @@ fn main_dir(site: &Site) -> &Path {
 }
 
 impl Registry<'_> {
-    pub fn store_dir(&self, project: Id) -> PathBuf {
+    pub(crate) fn store_dir(&self, project: Id) -> PathBuf {
         self.0.join("projects").join(project.to_string())
     }
 
@@ -125,14 +130,13 @@ impl Registry<'_> {
     }
 
     fn at(&self, place: Id) -> Option<Project> {
-        self.load(std::fs::read_link(self.place_link(place)).ok()?.file_name()?.to_str()?.parse().ok()?)
+        self.load(id_of(&self.place_link(place).read_link().ok()?)?)
     }
 
     /// By name.
     pub fn all(&self) -> Vec<Project> {
-        let entries = std::fs::read_dir(self.0.join("projects")).into_iter().flatten().flatten();
         let mut projects: Vec<Project> =
-            entries.filter_map(|entry| self.load(entry.file_name().to_str()?.parse().ok()?)).collect();
+            children(&self.0.join("projects")).filter_map(|dir| self.load(id_of(&dir)?)).collect();
         projects.sort_by(|a, b| a.name.cmp(&b.name));
         projects
     }
@@ -227,10 +231,8 @@ impl Registry<'_> {
 
     /// The ways of finding a project.
     pub(crate) fn places_of(&self, project: Id) -> Vec<Id> {
-        let links = std::fs::read_dir(self.0.join("places")).into_iter().flatten().flatten();
-        let ours =
-            links.filter(|link| std::fs::read_link(link.path()).is_ok_and(|to| to == link_target(project)));
-        ours.filter_map(|link| link.file_name().to_str()?.parse().ok()).collect()
+        let is_ours = |link: &PathBuf| link.read_link().is_ok_and(|to| to == link_target(project));
+        children(&self.0.join("places")).filter(is_ours).filter_map(|link| id_of(&link)).collect()
     }
 
     /// The project goes in one step, so a crash leaves only a folder that nothing reads.
@@ -298,18 +300,14 @@ impl Registry<'_> {
     /// Brings the ways of finding `project` up to date with where `site` now is. Mostly there is nothing to do.
     pub(crate) fn remember(&self, site: &Site, project: &mut Project) -> Result<()> {
         let target = link_target(project.id);
-        let places = [remote_place(site), folder_identity(main_dir(site)), Some(path_place(site.root()))];
-        for (index, place) in
-            places.into_iter().enumerate().filter_map(|(index, place)| Some((index, place?)))
-        {
-            let link = self.place_link(place);
+        let (remote, main) = (remote_place(site), main_dir(site));
+        let folder = if main == site.root() { Some(site.id) } else { folder_identity(main) };
+        for place in [remote, folder, Some(path_place(site.root()))].into_iter().flatten() {
             // A remote stays with the project that had it first. A folder goes to its newest.
-            if std::fs::read_link(&link)
-                .is_ok_and(|old| old == target || (index == 0 && self.at(place).is_some()))
-            {
-                continue;
+            let stays = |old: PathBuf| old == target || (Some(place) == remote && self.at(place).is_some());
+            if !self.place_link(place).read_link().is_ok_and(stays) {
+                self.link(place, project.id)?;
             }
-            self.link(place, project.id)?;
         }
         if let Some(repository) = site.repository.as_ref().filter(|_| marked_id(site) != Some(project.id)) {
             // Where git's directory is read-only, the folder's identity finds the project instead.

@@ -1,7 +1,7 @@
 //! A site: one checkout of a repository, or a plain directory, on this machine.
 
 use std::cell::OnceCell;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use leftoff_ledger::{Id, Result, View};
@@ -9,8 +9,8 @@ use leftoff_work::lane::LaneRef;
 use leftoff_work::session::Seat;
 use leftoff_work::snapshot::Snapshot;
 
-use crate::files::folder_identity;
-use crate::git::{Config, Git, Head, Repository};
+use crate::files::{descend, folder_identity};
+use crate::git::{Config, Git, Head, Repository, is_oid};
 
 const GIT_PATIENCE: Duration = Duration::from_secs(120);
 
@@ -47,6 +47,10 @@ impl Site {
         self.config.get_or_init(|| Config::read(self.repository.as_ref()))
     }
 
+    pub fn is_recording_off(&self) -> bool {
+        self.config().flag("leftoff.enabled") == Some(false)
+    }
+
     pub fn seat(&self) -> Seat {
         Seat { worktree: self.id, dir: self.root().to_string_lossy().into_owned() }
     }
@@ -57,9 +61,7 @@ impl Site {
             return Ok(LaneRef::Branch(branch));
         }
         let Some(repository) = &self.repository else { return Ok(LaneRef::Default) };
-        let is_commit = |name: &str| name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let left =
-            repository.switches().into_iter().rev().map(|(from, _)| from).find(|from| !is_commit(from));
+        let left = repository.switches().into_iter().rev().map(|(from, _)| from).find(|from| !is_oid(from));
         Ok(match (left, Snapshot::latest(view, self.id)?) {
             (Some(branch), _) => LaneRef::Branch(branch),
             (None, Some(snapshot)) => LaneRef::Id(snapshot.lane_id),
@@ -77,9 +79,22 @@ impl Site {
         let branch = match repository.head() {
             Head::Branch(branch) => Some(branch),
             Head::Opaque => self.git.lines(&["branch", "--show-current"]).pop(),
-            Head::Detached => None,
+            Head::Detached(_) => None,
         };
         branch.or_else(|| repository.rebased_branch())
+    }
+
+    /// HEAD's commit. Git is asked only where its files do not say, since a process costs as much as a whole write.
+    pub fn commit(&self) -> Option<String> {
+        let repository = self.repository.as_ref()?;
+        let named = match repository.head() {
+            Head::Branch(branch) => Some(repository.branch_tip(&branch)?),
+            Head::Detached(commit) => Some(commit),
+            Head::Opaque => None,
+        };
+        named
+            .filter(|named| is_oid(named))
+            .or_else(|| self.git.lines(&["rev-parse", "--verify", "--quiet", "HEAD"]).pop())
     }
 
     /// `path` as git names it, or `None` if it lies outside. It is empty for the top itself.
@@ -92,14 +107,7 @@ impl Site {
         } else {
             path.ancestors().skip(1).find(|dir| dir.is_dir())
         }?;
-        let mut resolved = existing.canonicalize().ok()?;
-        for part in path.strip_prefix(existing).ok()?.components() {
-            if part == Component::ParentDir {
-                resolved.pop();
-            } else {
-                resolved.push(part);
-            }
-        }
+        let resolved = descend(existing.canonicalize().ok()?, path.strip_prefix(existing).ok()?);
         Some(resolved.strip_prefix(self.root()).ok()?.to_owned())
     }
 

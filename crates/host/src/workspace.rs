@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use leftoff_ledger::{Access, Author, Id, Ledger, Result, Spool, View};
+use leftoff_ledger::{Access, Id, Ledger, Result, Spool, View};
 use leftoff_work::lane::LaneRef;
 use leftoff_work::machine::Deciding;
-use leftoff_work::session::{AgentSession, Session};
+
 use leftoff_work::{SCHEMA, snapshot, text};
 
-use crate::git::Config;
 use crate::local::Local;
 use crate::project::{Project, Registry};
 use crate::site::Site;
@@ -147,11 +146,6 @@ impl Workspace {
         &self.environment
     }
 
-    /// A path that the user typed.
-    pub fn path(&self, path: &Path) -> PathBuf {
-        self.dir.join(path)
-    }
-
     pub(crate) fn store_dir(&self) -> PathBuf {
         Registry(&self.environment.home).store_dir(self.project.id)
     }
@@ -194,7 +188,7 @@ impl Workspace {
         if !self.born
             && let Some((_, Some(project))) = Registry(&self.environment.home).locate(&self.dir)
         {
-            (self.project, self.born) = (project, true);
+            (self.project, self.born, self.ledger) = (project, true, None);
         }
     }
 
@@ -211,10 +205,6 @@ impl Workspace {
             self.ledger = earlier.ledger;
             self.follow_generation();
         }
-    }
-
-    pub(crate) fn is_agent(&self) -> bool {
-        self.visiting_agent.is_some() || (!self.is_hosted && self.environment.in_agent())
     }
 
     /// Runs `query` on one moment of the store. It changes nothing.
@@ -246,50 +236,18 @@ impl Workspace {
         }
     }
 
+    /// `None` while nothing is recorded on it.
+    pub(crate) fn lane_id(&self, view: &View<'_>) -> Result<Option<Id>> {
+        Ok(self.lane(view)?.find(view)?.map(|lane| lane.id))
+    }
+
+    pub(crate) fn lane_or_current(&self, view: &View<'_>, name: Option<&str>) -> Result<LaneRef> {
+        name.map_or_else(|| self.lane(view), |name| Ok(LaneRef::Named(name.to_owned())))
+    }
+
     /// The lane that `--lane` narrows a list to. One with nothing on it yet matches nothing.
     pub(crate) fn lane_filter(&self, view: &View<'_>) -> Result<Option<Id>> {
-        let find = || Ok(self.lane(view)?.find(view)?.map(|lane| lane.id).unwrap_or_default());
-        self.named_lane.is_some().then(find).transpose()
-    }
-
-    pub(crate) fn person(&self) -> String {
-        if let Some(account) = &self.account {
-            return account.clone();
-        }
-        let outside_agent = self.environment.actor.clone().filter(|_| !self.is_agent());
-        let from_git = |config: &Config| config.text("user.name").or_else(|| config.text("user.email"));
-        let named = outside_agent.or_else(|| match &self.site {
-            Some(site) => from_git(site.config()),
-            None => from_git(&Config::read(None)),
-        });
-        text::head(&named.unwrap_or_else(Environment::login), text::NAME_BYTES_MAX)
-    }
-
-    /// The agent session that this process runs in. Of nested ones, it is the one that began last.
-    pub(crate) fn agent(&self, view: &View<'_>) -> Result<Option<&AgentSession>> {
-        if self.environment.session.is_some() || self.environment.agents.len() < 2 {
-            return Ok(self.environment.agents.first().filter(|_| self.environment.session.is_none()));
-        }
-        let mut started = Vec::new();
-        for agent in &self.environment.agents {
-            started.push((view.get::<Session>(agent.id())?.map(|session| session.started_at), agent));
-        }
-        Ok(started.into_iter().max_by_key(|(at, _)| *at).map(|(_, agent)| agent))
-    }
-
-    pub(crate) fn author(&self, view: &View<'_>) -> Result<Author> {
-        let person = self.person();
-        let (session, actor) = match (&self.environment.session, self.agent(view)?) {
-            (Some(prefix), _) => {
-                let session = view.find::<Session>(prefix, "").map_err(|error| {
-                    error.hint("LEFTOFF_SESSION must name a session of this project (`leftoff session list`). Or unset it.")
-                })?;
-                (Some(session.id), session.value.actor)
-            }
-            (None, Some(agent)) => (Some(agent.id()), agent.client.actor().to_owned()),
-            (None, None) => (None, self.visiting_agent.clone().unwrap_or_else(|| person.clone())),
-        };
-        Ok(Author { actor: self.environment.actor.clone().unwrap_or(actor), person, session })
+        self.named_lane.as_ref().map(|_| Ok(self.lane_id(view)?.unwrap_or_default())).transpose()
     }
 
     /// Creates the project if it is new, and opens it for writing.

@@ -1,16 +1,15 @@
 //! Writing to a workspace: one request, decided and committed once.
 
 use leftoff_ledger::{Access, Answer, Batch, Error, Id, Ledger, Outcome, Request, Result, Time, Tx, View};
-use leftoff_work::session::{self, Arrival, Run};
+
 use leftoff_work::snapshot::{self, Moment, Taken};
 use leftoff_work::{SCHEMA, text};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::environment::variable;
 use crate::scan::{self, Extent};
-use crate::site::Site;
-use crate::{Workspace, codes, hook, now, process};
+
+use crate::{Workspace, hook, now};
 
 /// One write, as it was asked for.
 pub struct Write<'a, F> {
@@ -74,7 +73,12 @@ impl Workspace {
         decide: impl Fn(&Self, &mut Tx<'_>, Option<&Taken>) -> Result<R>,
     ) -> Result<Answer<R>> {
         let mut request_id = write.request_id.clone();
+        let begin_scan = |this: &Self| {
+            scan.zip(this.site.as_ref()).map(|((_, extent), site)| scan::begin(site, extent.only))
+        };
         let attempt = |this: &mut Self| {
+            // Git runs while the store is opened. Making a store takes long enough to pass for a slow scan.
+            let begun = this.exists().then(|| begin_scan(this)).flatten();
             let request = this.read(|workspace, view| workspace.request(view, &write, now()))?;
             request_id = Some(request.id.clone());
             if !this.exists() {
@@ -83,11 +87,17 @@ impl Workspace {
                     .write(|batch| batch.request(&request, |tx| decide(this, tx, None)))?;
             }
             this.prepare()?;
-            let capture = match scan.filter(|_| this.site.is_some()) {
-                Some((moment, extent)) => match this.read(|workspace, view| {
-                    scan::capture(workspace.require_site()?, view, request.author.session, moment, extent)
+            let capture = match scan.zip(begun.or_else(|| begin_scan(this))) {
+                Some(((moment, extent), begun)) => match this.read(|workspace, view| {
+                    scan::capture(
+                        workspace.require_site()?,
+                        view,
+                        begun?,
+                        (request.author.session, moment),
+                        extent,
+                    )
                 }) {
-                    Err(error) if error.code == codes::GIT => {
+                    Err(error) if scan::cannot_look(&error) => {
                         this.warnings.push(format!("no snapshot was taken: {error}"));
                         None
                     }
@@ -115,20 +125,6 @@ impl Workspace {
             })
         };
         self.arbitrated(attempt).map_err(|error| not_saved(error, write.fields, request_id))
-    }
-
-    /// An agent's command may come before any hook, or from a client that has none set up.
-    fn ensure_agent_session(&self, tx: &mut Tx<'_>) -> Result<()> {
-        let Some(agent) = self.agent(tx)?.cloned() else { return Ok(()) };
-        if Run::of(tx, agent.id())?.is_none() {
-            let pid = variable("CLAUDE_PID")
-                .filter(|_| agent.client == session::Client::Claude)
-                .and_then(|pid| pid.parse().ok());
-            let lane_id = self.lane(tx)?.ensure(tx)?;
-            let (seat, process) = (self.site.as_ref().map(Site::seat), pid.and_then(process::identify));
-            session::ensure(tx, Arrival { id: agent.id(), agent: Some(agent), lane_id, seat, process })?;
-        }
-        Ok(())
     }
 }
 

@@ -48,13 +48,10 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                 output.print_bytes(CLEAR_SCREEN)?;
             }
             output.data(&listing, words)?;
-            match &listing.page.next {
-                Some(cursor) => output.note(&format!("More: --cursor {cursor}")),
-                None if listing.page.items.is_empty() => {
-                    output.note("No agents. Start one: leftoff agent spawn NAME --client claude --worktree");
-                }
-                None => {}
-            }
+            output.after_page(
+                &listing.page,
+                "No agents. Start one: leftoff agent spawn NAME --client claude --worktree",
+            );
             shown = present;
         }
         if !arguments.watch || reader_leaves() {

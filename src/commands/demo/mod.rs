@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
+use leftoff_host::process::own_binary;
 use leftoff_ledger::{IoContext, Result, codes};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
@@ -86,7 +87,7 @@ impl Stage<'_> {
         let id =
             id.ok_or_else(|| codes::INTERNAL.error(format!("the hook did not notice the loss:\n{rescue}")))?;
         let restored = stdout_of(self.leftoff(&["snapshot", "restore", id])?)?;
-        let content = stdout_of(self.command("cat", &["src/refund.py"]))?;
+        let content = stdout_of(self.program("cat", &["src/refund.py"]))?;
         Ok(vec![
             Scene {
                 title: "An agent works, and is killed with SIGKILL in the middle of a command.",
@@ -123,11 +124,11 @@ impl Stage<'_> {
             &["add", "."],
             &["commit", "--quiet", "--message=Start"],
         ];
-        steps.into_iter().try_for_each(|step| stdout_of(self.command("git", step)).map(drop))
+        steps.into_iter().try_for_each(|step| stdout_of(self.program("git", step)).map(drop))
     }
 
     /// Nothing of the user's environment gets in, so neither their store nor their git settings are touched.
-    fn command(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &[&str]) -> Command {
+    fn program(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(self.0.join("payments-api")).stdin(Stdio::null()).env_clear();
         command
@@ -139,12 +140,8 @@ impl Stage<'_> {
     }
 
     fn leftoff(&self, arguments: &[&str]) -> Result<Command> {
-        Ok(self.command(own_path()?, arguments))
+        Ok(self.program(own_binary()?, arguments))
     }
-}
-
-fn own_path() -> Result<std::path::PathBuf> {
-    std::env::current_exe().on_file("find", Path::new("leftoff"))
 }
 
 fn stdout_of(mut command: Command) -> Result<String> {

@@ -14,10 +14,10 @@ use leftoff_work::{Named, text};
 use serde_json::{Value, json};
 use target::{Place, Reach, Target};
 
-use super::store::confirm_erasing;
 use crate::cli::{Pages, named};
 use crate::context::Context;
 use crate::output::DIM;
+use crate::prompt::confirm_erasing;
 
 #[derive(clap::Args)]
 pub struct Arguments {

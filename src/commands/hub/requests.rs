@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::target::Target;
 use crate::cli::Pages;
-use crate::commands::store::confirm_erasing;
 use crate::context::Context;
 use crate::output::DIM;
+use crate::prompt::confirm_erasing;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

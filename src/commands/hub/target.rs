@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use leftoff_host::Environment;
 use leftoff_host::hub::{Address, Client};
+use leftoff_host::{Environment, repair};
 use leftoff_ledger::{IoContext, Progress, Result};
 use leftoff_serve::hub::Database;
 use leftoff_work::codes::BAD_INPUT;
@@ -128,31 +128,15 @@ impl Target {
 
     /// The file appears whole and checked, or not at all.
     pub fn back_up(&self, file: &Path) -> Result<()> {
-        if file.symlink_metadata().is_ok() {
-            return Err(leftoff_host::codes::IN_THE_WAY
-                .error(format!("{} exists", file.display()))
-                .hint("A backup never replaces a file. Give a new name."));
-        }
-        let dir = file.parent().unwrap_or(file);
-        let mut staged =
-            tempfile::Builder::new().prefix(".leftoff-backup").tempfile_in(dir).on_file("write in", dir)?;
-        match self {
-            Self::Database(database, None) => database.copy_to(staged.path())?,
-            Self::Database(_, Some(_)) => {
-                return Err(BAD_INPUT
-                    .error("one project is downloaded from a running hub")
-                    .hint("Add --hub URL, or leave out -p."));
-            }
+        repair::write_backup_file(file, |staged| match self {
+            Self::Database(database, None) => database.copy_to(staged.path()),
+            Self::Database(_, Some(_)) => Err(BAD_INPUT
+                .error("one project is downloaded from a running hub")
+                .hint("Add --hub URL, or leave out -p.")),
             Self::Api(client) => {
-                std::io::copy(&mut client.backup()?, &mut staged).on_file("download", file)?;
-                leftoff_host::repair::verify(staged.path(), &Progress::default())?;
+                std::io::copy(&mut client.backup()?, &mut staged.as_file()).on_file("download", file)?;
+                repair::verify(staged.path(), &Progress::default()).map(drop)
             }
-        }
-        staged
-            .as_file()
-            .sync_all()
-            .and_then(|()| Ok(staged.persist_noclobber(file)?))
-            .on_file("write", file)?;
-        leftoff_ledger::sync_dir(dir)
+        })
     }
 }

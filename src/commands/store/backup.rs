@@ -7,10 +7,9 @@ use leftoff_ledger::Result;
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::text::count;
 
-use super::inert_lines;
 use crate::commands::progress::showing;
 use crate::context::Context;
-use crate::output::ago;
+use crate::output::{ago, inert_lines};
 
 #[derive(clap::Args)]
 #[command(after_help = "A backup holds prompts, commands and uncommitted files, so keep it private.")]

@@ -4,9 +4,7 @@ mod purge;
 mod query;
 mod repair;
 
-use leftoff_host::Environment;
 use leftoff_ledger::Result;
-use leftoff_work::text;
 
 use crate::context::Context;
 
@@ -51,34 +49,4 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         Command::Prune(arguments) => prune::run(arguments, context),
         Command::Purge(arguments) => purge::run(arguments, context),
     }
-}
-
-/// Lines that may hold recorded text.
-pub(super) fn inert_lines(lines: impl IntoIterator<Item = String>) -> String {
-    text::inert(&lines.into_iter().collect::<Vec<_>>().join("\n")).into_owned()
-}
-
-/// Asks a person before something is erased. With nobody to ask, the preview is all that happens.
-pub(super) fn confirm_erasing(
-    context: &Context,
-    act: &str,
-    preview: &impl serde::Serialize,
-    words: &str,
-) -> Result<()> {
-    Environment::read()?.require_person(act)?;
-    if context.global.yes {
-        return Ok(());
-    }
-    if !context.global.json {
-        context.output.print(words)?;
-    }
-    let question = inquire::Confirm::new("Go on? It cannot be undone.").with_default(false);
-    if context.can_prompt() && question.prompt().unwrap_or(false) {
-        return Ok(());
-    }
-    let why = if context.can_prompt() { "that was not confirmed" } else { "that was a preview" };
-    Err(leftoff_host::codes::NOT_CONFIRMED
-        .error(format!("{why}, and nothing was changed"))
-        .hint("To go ahead, run the same command with --yes.")
-        .data(serde_json::to_value(preview)?))
 }

@@ -3,10 +3,10 @@ use leftoff_host::repair::Pruned;
 use leftoff_ledger::Result;
 use leftoff_work::text::count;
 
-use super::{confirm_erasing, inert_lines};
 use crate::commands::progress::showing;
 use crate::context::Context;
-use crate::output::ago;
+use crate::output::{ago, inert_lines};
+use crate::prompt::confirm_erasing;
 
 const KEEP_DAYS_DEFAULT: u64 = 90;
 const SPARED_SHOWN_MAX: usize = 10;

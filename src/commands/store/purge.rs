@@ -6,9 +6,10 @@ use leftoff_ledger::Result;
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::text::{self, count};
 
-use super::{confirm_erasing, inert_lines};
 use crate::commands::progress::showing;
 use crate::context::Context;
+use crate::output::inert_lines;
+use crate::prompt::confirm_erasing;
 
 const SECRET_BYTES_MAX: u64 = 1 << 20;
 
@@ -41,12 +42,12 @@ pub fn run(Arguments { from, dry_run, finish }: Arguments, context: &mut Context
         return context.output.data(&serde_json::json!({ "finished": finished }), |_| words.to_owned());
     }
     let secret = match from {
-        Some(file) if file != Path::new("-") => read_text(&context.reader()?.path(&file), SECRET_BYTES_MAX)?,
+        Some(file) => read_text(&context.reader()?.input_path(&file), SECRET_BYTES_MAX)?,
         None if context.can_prompt() => inquire::Password::new("The secret:")
             .without_confirmation()
             .prompt()
             .map_err(|_| BAD_INPUT.error("no secret was given").hint("Nothing was changed."))?,
-        _ => read_text(Path::new("-"), SECRET_BYTES_MAX)?,
+        None => read_text(Path::new("-"), SECRET_BYTES_MAX)?,
     };
     let secret = secret.trim();
     if secret.is_empty() {

@@ -3,7 +3,7 @@ use serde_json::Value;
 
 use crate::context::Context;
 use crate::output::BOLD;
-use crate::table::Table;
+use crate::table::{CELL_BYTES_MAX, Table};
 
 #[derive(clap::Args)]
 #[command(after_help = "Views:
@@ -33,6 +33,10 @@ pub fn run(Arguments { sql, limit }: Arguments, context: &mut Context) -> Result
     })?;
     if found.cut {
         context.output.note("There are more rows: --limit 0 for all.");
+    }
+    let is_long = |value: &Value| value.as_str().is_some_and(|text| text.len() > CELL_BYTES_MAX);
+    if found.rows.iter().flatten().any(is_long) {
+        context.output.note("Long values are cut: --json gives them whole.");
     }
     Ok(())
 }

@@ -6,9 +6,9 @@ use leftoff_host::repair::{self, Rebuilt, SalvageReport};
 use leftoff_ledger::{MissingOps, Page, Result};
 use leftoff_work::text::count;
 
-use super::inert_lines;
 use crate::commands::progress::showing;
 use crate::context::Context;
+use crate::output::inert_lines;
 
 #[derive(clap::Args)]
 pub struct Rebuild {

@@ -143,3 +143,13 @@ fn another_server_or_extension_with_our_name_is_kept() {
     assert_eq!(home.read(".claude.json"), theirs);
     assert_eq!(home.read(".pi/agent/extensions/leftoff.ts"), "// mine");
 }
+
+#[test]
+fn every_tool_of_the_server_is_allowed() {
+    let place = Place::repo();
+    place.ok("setup claude --yes");
+    let settings = place.read("../.claude/settings.json");
+    for tool in leftoff_serve::tools::TOOLS {
+        assert!(settings.contains(&format!("\"mcp__leftoff__{}\"", tool.name)), "{}", tool.name);
+    }
+}

@@ -3,6 +3,7 @@
 mod closeout;
 mod durability;
 mod guest;
+mod hints;
 #[cfg(feature = "clients")]
 mod interview;
 mod packet;

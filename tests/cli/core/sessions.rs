@@ -75,3 +75,15 @@ fn recovery_invents_nothing_spares_the_live_and_runs_once() {
     assert!(place.items("recover").is_empty());
     assert!(files(&place.store()) == before);
 }
+
+#[test]
+fn a_shell_with_a_long_option_that_ends_in_c_is_no_wrapper() {
+    let place = Place::repo();
+    place.write("../script", "leftoff session start\ntrue\n");
+    // Its parent would be this test, which still runs.
+    let direct = place.command("sh").args(["../script", "--norc"]).output().unwrap().stdout;
+    assert_ne!(
+        place.json(&format!("session show {}", String::from_utf8_lossy(&direct).trim()))["status"],
+        "live"
+    );
+}

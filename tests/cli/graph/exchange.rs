@@ -108,3 +108,12 @@ fn an_export_imports_to_the_same_state() {
     other.write("../cut", file.trim_end().rsplit_once('\n').unwrap().0);
     assert_has(text(&other.fails(2, "import ../cut")["hint"]), "cut short");
 }
+
+#[test]
+fn an_export_replaces_no_pipe_or_link() {
+    let place = crate::support::Place::repo();
+    place.sh("leftoff add goal Ship && mkfifo ../pipe && leftoff export -o ../real && ln -s real ../link");
+    assert_eq!(place.fails(4, "export -o ../pipe")["code"], "in_the_way");
+    place.sh("leftoff add goal Later && leftoff export -o ../link && test -L ../link && grep Later ../real");
+    place.sh("leftoff export -o - | grep Later && test ! -e ./-");
+}

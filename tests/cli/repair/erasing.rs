@@ -137,3 +137,21 @@ fn an_attachment_that_was_purged_or_lost_does_not_stop_an_export() {
     assert_eq!(report["warnings"].as_array().unwrap().len(), 2);
     other.ok("doctor --deep");
 }
+
+#[test]
+fn a_purged_file_holds_up_no_other_and_is_never_taken_for_saved() {
+    let place = Place::repo();
+    let harmless = place.write("door.txt", "closed\n").id("snapshot save");
+    let leaky = place.write("door.txt", SECRET).write("other.txt", "other\n").id("snapshot save");
+    place.sh("leftoff store purge --yes < door.txt");
+
+    assert_eq!(place.fails(4, &format!("snapshot restore {harmless}"))["code"], "in_the_way");
+    assert_eq!(place.read("door.txt"), SECRET);
+    place.sh("git clean -fq");
+    assert_has(&place.ok(&format!("snapshot show {leaky}")), "+other");
+    assert_has(
+        &place.ok(&format!("snapshot restore {leaky}")),
+        "door.txt (it held a secret, and was purged)",
+    );
+    assert_eq!(place.read("other.txt"), "other\n");
+}

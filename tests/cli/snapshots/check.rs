@@ -1,7 +1,7 @@
 //! Running a check: its output, its exit code, and every way that it can end.
 
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -64,6 +64,7 @@ fn output_is_live_and_an_interrupted_check_is_never_a_pass() {
         let packet = place.ok("resume");
         assert_has(&packet, "exec sleep 60");
         assert_lacks(&packet, "exit 0");
+        assert_has(&place.ok("check list"), "outcome unknown");
         place.fails(8, check);
     }
 }
@@ -110,4 +111,25 @@ fn a_check_that_destroys_work_says_so() {
     let ran = place.write("a.txt", "mine\n").run("check -- git reset -q --hard");
     place.sh(offered(&ran.stderr));
     assert_eq!(place.read("a.txt"), "mine\n");
+}
+
+#[test]
+fn ctrl_c_is_told_and_listed_as_unknown_even_if_the_command_then_exits_0() {
+    let place = repo();
+    place.ok("check -- true");
+    let mut command =
+        place.leftoff(r#"check -- sh -c 'trap "exit 0" INT; echo begun; while :; do sleep 1; done'"#);
+    let mut running = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    BufReader::new(running.stdout.take().unwrap()).lines().next();
+    kill_process_group(Pid::from_child(&running), Signal::INT).unwrap();
+    let ended = running.wait_with_output().unwrap();
+    assert_eq!(ended.status.signal(), Some(Signal::INT.as_raw()));
+    assert_has(&String::from_utf8_lossy(&ended.stderr), "interrupted, so the outcome is unknown");
+    let first = place.json("check list -n 1");
+    let run = &first["items"][0];
+    assert_eq!(
+        (&run["outcome_unknown"], run["exit_code"].is_null(), &run["tail"]),
+        (&true.into(), true, &"begun".into())
+    );
+    assert_eq!(place.items(&format!("check list --cursor {}", first["next"]))[0]["command"], "true");
 }

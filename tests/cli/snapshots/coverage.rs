@@ -176,3 +176,20 @@ fn a_store_inside_the_checkout_is_never_saved() {
         assert_eq!(saved_paths(&place.with_env("LEFTOFF_HOME", home.display())), ["record.txt"]);
     }
 }
+
+#[test]
+fn a_file_has_gits_id_wherever_its_attributes_are_set() {
+    for setup in [
+        "true",
+        "echo '*.dat filter=code' > src/.gitattributes",
+        "echo '*.dat ident' > .git/info/attributes",
+        "mkdir -p ../.config/git && echo '*.dat filter=code' > ../.config/git/attributes",
+        "echo '*.dat filter=code' > ../own && git config core.attributesFile ~/own",
+    ] {
+        let place = repo();
+        place.sh(&format!("git config filter.code.clean 'tr a-y b-z' && mkdir -p .git/info && {setup}"));
+        place.write("src/deep/model.dat", "one $Id: old $\n").ok("check -- true");
+        place.sh("git add . && git commit -qm data");
+        assert_eq!(place.items("check list")[0]["freshness"], "fresh", "{setup}");
+    }
+}

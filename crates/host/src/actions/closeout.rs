@@ -127,7 +127,7 @@ impl Workspace {
     /// This person's latest closeout on the lane that was begun and not finished.
     pub fn abandoned_draft(&mut self) -> Result<Option<Record<Draft>>> {
         self.read(|workspace, view| {
-            let (lane, person) = (workspace.lane(view)?.find(view)?.map(|lane| lane.id), workspace.person());
+            let (lane, person) = (workspace.lane_id(view)?, workspace.person());
             Ok(Draft::abandoned(view, &workspace.machine())?
                 .into_iter()
                 .find(|draft| Some(draft.lane_id) == lane && draft.person == person))

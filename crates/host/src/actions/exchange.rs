@@ -1,8 +1,9 @@
 //! Importing another tool's file, and exporting the shared records.
 
-use std::io::Write as _;
+use std::io::{Read, Write as _};
 use std::path::Path;
 
+use bstr::ByteSlice;
 use leftoff_ledger::{Access, Answer, BlobId, Id, IoContext, Ledger, Result, Tx};
 use leftoff_work::exchange::{self, Report, native};
 
@@ -10,6 +11,14 @@ use crate::{Workspace, Write, codes, now, read_text};
 
 /// A million issues of a usual size fit.
 const FILE_BYTES_MAX: u64 = 2 * 1024 * 1024 * 1024;
+
+fn is_export_or_empty(path: &Path) -> bool {
+    let mut start = Vec::new();
+    // Reading a pipe would hang, and a device reads as empty.
+    path.is_file()
+        && std::fs::File::open(path).and_then(|old| old.take(32).read_to_end(&mut start)).is_ok()
+        && (start.is_empty() || start.contains_str(native::MARK))
+}
 
 impl Workspace {
     /// All of the file or none of it. `-` is standard input.
@@ -19,10 +28,7 @@ impl Workspace {
         dry_run: bool,
         request_id: Option<String>,
     ) -> Result<Answer<Report>> {
-        let text = read_text(
-            &if file == Path::new("-") { file.to_owned() } else { self.path(file) },
-            FILE_BYTES_MAX,
-        )?;
+        let text = read_text(&self.input_path(file), FILE_BYTES_MAX)?;
         let (parsed, digest) = (exchange::parse(&text)?, BlobId::of(text.as_bytes()));
         drop(text);
         let write = Write { verb: exchange::VERB, request_id, fields: &digest };
@@ -33,7 +39,7 @@ impl Workspace {
         if dry_run {
             let request = self.read(|workspace, view| workspace.request(view, &write, now()))?.aside();
             let mut ledger = match self.exists() {
-                true => Ledger::open(&self.store_dir(), leftoff_work::SCHEMA, Access::Write, self.patience)?,
+                true => self.own_ledger(Access::Write)?,
                 false => Ledger::in_memory(leftoff_work::SCHEMA)?,
             };
             let answer = ledger
@@ -60,12 +66,12 @@ impl Workspace {
     /// The file appears whole or not at all, and only an earlier export is replaced.
     pub fn export_to(&mut self, file: &Path) -> Result<usize> {
         let path = self.path(file);
-        let mut start = [0; 32];
-        let read = std::fs::File::open(&path).and_then(|mut old| std::io::Read::read(&mut old, &mut start));
-        if read.is_ok_and(|count| count > 0) && !bstr::ByteSlice::contains_str(&start[..], native::MARK) {
+        // A link stays a link.
+        let path = path.canonicalize().unwrap_or(path);
+        if path.symlink_metadata().is_ok() && !is_export_or_empty(&path) {
             return Err(codes::IN_THE_WAY
                 .error(format!("{} exists, and is not an export", file.display()))
-                .hint("Give another file name."));
+                .hint("Give another file name, or leave out -o to print the export."));
         }
         let staged =
             tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&self.dir)).on_file("create", &path)?;

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use bstr::ByteSlice;
 use leftoff_ledger::{Access, Answer, NewBlobs, Record, Result, Scope, Tx, View};
 use leftoff_work::checkpoint::CodeState;
 use leftoff_work::codes::BAD_INPUT;
@@ -10,8 +9,8 @@ use leftoff_work::graph::edit::{self, Add, Decide, Edit, Setting};
 use leftoff_work::graph::undo::{self, Undone};
 use leftoff_work::graph::{self, Attachment, Link, LinkType, NodeKind, NodeSummary, Note};
 use leftoff_work::snapshot::{Moment, Snapshot, Taken, Worktree};
+use leftoff_work::text;
 use leftoff_work::trace::Turn;
-use leftoff_work::{task, text};
 
 use crate::scan::{self, Extent};
 use crate::site::Site;
@@ -19,30 +18,6 @@ use crate::{Workspace, Write, codes};
 
 /// How many changed files a node is filed under.
 const FILES_MAX: usize = 20;
-
-/// HEAD's commit, from the files that hold it, since a git process costs as much as the whole write.
-fn head_commit(site: &Site) -> Option<String> {
-    let repository = site.repository.as_ref()?;
-    let head = std::fs::read_to_string(repository.git_dir.join("HEAD")).ok()?;
-    let Some(reference) = head.trim().strip_prefix("ref: ") else { return Some(head.trim().to_owned()) };
-    let loose = std::fs::read_to_string(repository.common_dir.join(reference))
-        .ok()
-        .map(|commit| commit.trim().to_owned());
-    let packed = || {
-        let refs = std::fs::read(repository.common_dir.join("packed-refs")).ok()?;
-        refs.lines().find_map(|line| {
-            Some(line.strip_suffix(reference.as_bytes())?.strip_suffix(b" ")?.to_str_lossy().into_owned())
-        })
-    };
-    let asked = || {
-        repository
-            .common_dir
-            .join("reftable")
-            .exists()
-            .then(|| site.git.lines(&["rev-parse", "--verify", "--quiet", "HEAD"]).pop())?
-    };
-    loose.or_else(packed).or_else(asked)
-}
 
 impl Workspace {
     /// Whether hooks keep the latest snapshot current, so that it can stand in for a scan.
@@ -62,20 +37,14 @@ impl Workspace {
     ) -> Result<Option<(Moment<'static>, Extent<'static>)>> {
         let scans = match kind {
             NodeKind::Outcome => true,
-            NodeKind::Decision | NodeKind::Action => files.is_empty() && !self.read(Self::is_watched)?,
+            NodeKind::Decision | NodeKind::Action if files.is_empty() => {
+                // Outside a session the store need not be opened to know, and git can start before it is.
+                let in_session = self.environment.session.is_some() || !self.environment.agents.is_empty();
+                !(in_session && self.read(Self::is_watched)?)
+            }
             _ => false,
         };
         Ok(scans.then_some((Moment::At("when a node was added"), Extent::default())))
-    }
-
-    /// Paths that the user typed, as git names them.
-    pub(super) fn file_names(&self, paths: &[String]) -> Result<Vec<String>> {
-        let site = self.site.as_ref().filter(|site| self.dir.starts_with(site.root()));
-        let name = |path: String| {
-            site.and_then(|site| site.relative(&self.dir, Path::new(&path)))
-                .map_or(path, |inside| inside.to_string_lossy().into_owned())
-        };
-        Ok(text::fields("--file", paths)?.into_iter().map(name).collect())
     }
 
     pub(crate) fn setting(
@@ -88,7 +57,7 @@ impl Workspace {
         let site = self.site.as_ref();
         let mut code = CodeState {
             branch: site.and_then(Site::branch),
-            commit: site.and_then(head_commit),
+            commit: site.and_then(Site::commit),
             ..CodeState::default()
         };
         let snapshot = match (taken, site) {
@@ -116,11 +85,6 @@ impl Workspace {
             code.files = self.file_names(files)?;
         }
         Ok(Setting { lane_id: self.lane(tx)?.ensure(tx)?, code, by_agent: self.is_agent() })
-    }
-
-    /// Runs `decide` with who is asking.
-    pub(crate) fn as_caller<R>(&self, decide: impl FnOnce(&task::Caller<'_>) -> R) -> R {
-        decide(&task::Caller { machine: &self.machine(), is_agent: self.is_agent() })
     }
 
     pub fn add(&mut self, add: &Add, request_id: Option<String>) -> Result<Answer<NodeSummary>> {

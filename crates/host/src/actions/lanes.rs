@@ -1,15 +1,13 @@
 //! Listing and editing lanes.
 
-use leftoff_ledger::{Answer, Page, Paging, Record, Result, View};
-use leftoff_work::lane::{self, Lane, LaneRef, LaneSummary};
+use leftoff_ledger::{Answer, Page, Paging, Record, Result};
+use leftoff_work::lane::{self, Lane, LaneSummary};
 
 use crate::{Workspace, Write};
 
 impl Workspace {
     pub fn lanes(&mut self, paging: &Paging) -> Result<Page<LaneSummary>> {
-        self.read(|workspace, view| {
-            lane::list(view, workspace.lane(view)?.find(view)?.map(|lane| lane.id), paging)
-        })
+        self.read(|workspace, view| lane::list(view, workspace.lane_id(view)?, paging))
     }
 
     pub fn create_lane(&mut self, name: &str, request_id: Option<String>) -> Result<Answer<Record<Lane>>> {
@@ -43,9 +41,5 @@ impl Workspace {
             let lane = workspace.lane_or_current(tx, lane)?;
             lane::close(tx, &lane, if_version)
         })
-    }
-
-    fn lane_or_current(&self, view: &View<'_>, name: Option<&str>) -> Result<LaneRef> {
-        name.map_or_else(|| self.lane(view), |name| Ok(LaneRef::Named(name.to_owned())))
     }
 }

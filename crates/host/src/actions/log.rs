@@ -1,6 +1,8 @@
 //! The log of ops, as people read it.
 
-use leftoff_ledger::{Id, Op, Page, Paging, Result, Scope, Time, codes};
+use leftoff_ledger::{Id, Kind, Op, Page, Paging, Result, Scope, Time, codes};
+use leftoff_work::graph::Node;
+use leftoff_work::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,6 +21,9 @@ pub struct LogEntry {
     pub actor: String,
     pub session: Option<Id>,
     pub changes: Vec<LoggedChange>,
+    /// The title, summary or name that a shared op wrote, on one line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -38,7 +43,21 @@ pub struct LoggedField {
     pub replaces: Vec<Id>,
 }
 
+/// The fields that say what an op is about, the most telling first.
+const TITLE_FIELDS: [&str; 5] = ["title", "summary", "text", "key", "name"];
+const TITLE_BYTES_MAX: usize = 100;
+
+fn title(op: &Op) -> Option<String> {
+    let written = || op.header.changes.iter().flat_map(|change| &change.fields).zip(&op.body.values);
+    let value = |name: &&str| {
+        let (_, json) = written().find(|(field, _)| field.name == *name)?;
+        serde_json::from_str::<String>(json.as_ref()?).ok()
+    };
+    TITLE_FIELDS.iter().find_map(value).map(|title| text::line(&title, TITLE_BYTES_MAX))
+}
+
 pub(crate) fn entry(op: Op, with_fields: bool) -> LogEntry {
+    let title = (op.header.scope == Scope::Shared).then(|| title(&op)).flatten();
     let version = data_encoding::HEXLOWER.encode(&op.digest());
     let mut values = op.body.values.into_iter();
     let header = op.header;
@@ -65,6 +84,7 @@ pub(crate) fn entry(op: Op, with_fields: bool) -> LogEntry {
         actor: header.actor,
         session: header.session,
         changes,
+        title,
     }
 }
 
@@ -76,6 +96,18 @@ impl Workspace {
                 let touches = |lane| leftoff_work::lane::is_touched_by(view, lane, &op);
                 Ok(lane.map_or(Ok(true), touches)?.then(|| entry(op, false)))
             })
+        })
+    }
+
+    /// The title that this store has for the first node that the op changed.
+    pub fn title_of_changed(&mut self, entry: &LogEntry) -> Result<Option<String>> {
+        let Some(change) = entry.changes.iter().find(|change| change.kind == Node::NAME) else {
+            return Ok(None);
+        };
+        self.follow_birth();
+        self.follow_generation();
+        self.read(|_, view| {
+            Ok(view.get::<Node>(change.record)?.map(|node| text::line(&node.title, TITLE_BYTES_MAX)))
         })
     }
 

@@ -15,6 +15,7 @@ mod restore;
 mod resume;
 mod sessions;
 mod snapshots;
+mod stretch;
 pub mod tasks;
 
 pub use diff::{Against, FileDiff};
@@ -23,4 +24,6 @@ pub use query::{CheckpointDetail, Reach, Shown};
 pub use restore::{Restore, Restored};
 pub use resume::Resumed;
 pub use sessions::SessionTrace;
+pub(crate) use snapshots::is_unsaved;
 pub use snapshots::{SnapshotDetail, SnapshotFile, workspace_of_snapshot};
+pub use stretch::Stretch;

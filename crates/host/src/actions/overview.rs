@@ -14,7 +14,7 @@ use leftoff_work::{effect, graph};
 
 use super::{Against, FileDiff};
 use crate::site::Site;
-use crate::{Workspace, codes};
+use crate::{Workspace, scan};
 
 const COUNTED_MAX: usize = 100;
 const LIVE_FLOWS_MAX: usize = 10;
@@ -88,13 +88,11 @@ impl Workspace {
     pub fn live_flows(&mut self) -> Result<Vec<OnLane<FlowReport>>> {
         self.read(|workspace, view| {
             let report = |live: &Instance| match workspace.report_on_lane(view, live) {
-                Err(error) if [codes::GIT, leftoff_ledger::codes::IO].contains(&error.code) => {
-                    LaneNames::default().label(
-                        view,
-                        live.flow.lane_id,
-                        live.report(view, &workspace.machine(), None)?,
-                    )
-                }
+                Err(error) if scan::cannot_look(&error) => LaneNames::default().label(
+                    view,
+                    live.flow.lane_id,
+                    live.report(view, &workspace.machine(), None)?,
+                ),
                 report => report,
             };
             flow::live(view)?.iter().take(LIVE_FLOWS_MAX).map(report).collect()
@@ -123,8 +121,8 @@ impl Workspace {
     }
 
     pub fn timeline(&mut self, paging: &Paging) -> Result<Page<Entry>> {
-        self.read(|workspace, view| match workspace.lane(view)?.find(view)? {
-            Some(lane) => session::timeline(view, &workspace.machine(), lane.id, paging),
+        self.read(|workspace, view| match workspace.lane_id(view)? {
+            Some(lane) => session::timeline(view, &workspace.machine(), lane, paging),
             None => Ok(Page::default()),
         })
     }

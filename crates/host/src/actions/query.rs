@@ -7,16 +7,17 @@ use leftoff_work::graph::draw::Graph;
 use leftoff_work::graph::list::{self, Bounds, Filter};
 use leftoff_work::graph::search::{self, Results};
 use leftoff_work::graph::show::{self, NodeDetail};
-use leftoff_work::graph::walk::{self, Direction, Walk};
+use leftoff_work::graph::walk::{self, Direction, Step, Walk};
 use leftoff_work::graph::{self, Attachment, Link, NodeSummary, Note};
 use leftoff_work::lane::LaneNames;
 use leftoff_work::session::Session;
-use leftoff_work::snapshot::{Comparer, Comparison, Snapshot};
+use leftoff_work::snapshot::{Comparison, Snapshot};
 use leftoff_work::text;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::closeout::{Closed, typed_time};
+use super::stretch::{Stretch, limit_or};
 use super::{SessionTrace, SnapshotDetail};
 use crate::Workspace;
 
@@ -45,12 +46,6 @@ pub struct Reach {
     pub depth: Option<usize>,
     /// 0 for no limit.
     pub limit: Option<usize>,
-}
-
-impl Reach {
-    fn nodes(self, default: usize) -> usize {
-        Paging { limit: self.limit.or(Some(default)), cursor: None }.limit()
-    }
 }
 
 const GRAPH_NODES_DEFAULT: usize = 1000;
@@ -125,13 +120,7 @@ impl Workspace {
     }
 
     fn code_since(&mut self, code: &CodeState) -> Result<Option<Comparison>> {
-        let compare = |workspace: &mut Self| {
-            workspace.read_present(|_, view, reader| {
-                Comparer::new(view, reader.machine, reader.present.map(|present| &present.tree))
-                    .code_with_present(code)
-            })
-        };
-        code.tree.map(|_| compare(self)).transpose()
+        code.tree.map(|_| self.read_comparing(|_, _, comparer| comparer.code_with_present(code))).transpose()
     }
 
     pub fn attachment(&mut self, id: &str) -> Result<Vec<u8>> {
@@ -156,14 +145,33 @@ impl Workspace {
                 graph::find(view, id)?,
                 direction,
                 reach.depth.unwrap_or(usize::MAX),
-                reach.nodes(walk::DEFAULT_LIMIT),
+                limit_or(reach.limit, walk::DEFAULT_LIMIT),
             )
         })
     }
 
+    /// As [`Self::trace`], a page at a time.
+    pub fn trace_page(
+        &mut self,
+        id: &str,
+        direction: Direction,
+        depth: Option<usize>,
+        paging: &Paging,
+    ) -> Result<Stretch<Step>> {
+        Stretch::of(
+            paging,
+            walk::DEFAULT_LIMIT,
+            |step: &Step| step.node.id,
+            |limit| {
+                self.trace(id, direction, Reach { depth, limit: Some(limit) })
+                    .map(|walk| (walk.items, walk.truncated))
+            },
+        )
+    }
+
     /// What is connected to `id`, or else the newest nodes.
     pub fn graph(&mut self, id: Option<&str>, reach: Reach) -> Result<Graph> {
-        let limit = reach.nodes(GRAPH_NODES_DEFAULT);
+        let limit = limit_or(reach.limit, GRAPH_NODES_DEFAULT);
         self.read(|workspace, view| match id {
             Some(id) => {
                 let walk = walk::walk(

@@ -3,16 +3,17 @@
 use leftoff_ledger::{Answer, Page, Paging, Record, Result, View};
 use leftoff_work::checkpoint::{self, Checkpoint};
 use leftoff_work::dismissal::Dismissal;
-use leftoff_work::lane::OnLane;
+use leftoff_work::lane::{LaneRef, OnLane};
 use leftoff_work::packet::{self, Packet, Reader};
 use leftoff_work::review::{self, Item};
-use leftoff_work::snapshot::Moment;
+use leftoff_work::snapshot::{Comparer, Moment};
+use leftoff_work::trace::{PACKET_CLOSE, PACKET_OPEN};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::project::remote_name;
 use crate::scan::{self, Extent};
-use crate::{Workspace, Write, codes, now};
+use crate::{Workspace, Write, now};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Resumed {
@@ -34,7 +35,7 @@ impl Workspace {
             let looked =
                 workspace.site.as_ref().zip(begun).map(|(site, begun)| scan::look(site, view, begun?));
             let (present, blind) = match looked.transpose() {
-                Err(error) if error.code == codes::GIT => (None, Some(error.message)),
+                Err(error) if scan::cannot_look(&error) => (None, Some(error.message)),
                 present => (present?, None),
             };
             let reader = Reader {
@@ -50,6 +51,32 @@ impl Workspace {
             };
             query(workspace, view, reader)
         })
+    }
+
+    /// Runs `query` with what tells whether a result still holds.
+    pub(crate) fn read_comparing<R>(
+        &mut self,
+        query: impl FnOnce(&Self, &View<'_>, &Comparer<'_>) -> Result<R>,
+    ) -> Result<R> {
+        self.read_present(|workspace, view, reader| {
+            query(
+                workspace,
+                view,
+                &Comparer::new(view, reader.machine, reader.present.map(|present| &present.tree)),
+            )
+        })
+    }
+
+    /// The packet as it is put in a new agent's first prompt. With no `lane`, the current one's.
+    pub(crate) fn packet_for_newcomer(&mut self, lane: Option<LaneRef>) -> Result<String> {
+        let packet = self.read_present(|workspace, view, reader| {
+            packet::build(
+                view,
+                &Reader { session: None, ..reader },
+                &lane.map_or_else(|| workspace.lane(view), Ok)?,
+            )
+        })?;
+        Ok(format!("{PACKET_OPEN}{}{PACKET_CLOSE}", packet.text(packet::budget_bytes(None)?).trim_end()))
     }
 
     /// With `own_account`, the asking session's own work comes first.

@@ -2,14 +2,14 @@
 
 use leftoff_ledger::{Answer, Page, Paging, Record, Result, View};
 use leftoff_work::codes::BAD_INPUT;
-use leftoff_work::session::{self, Arrival, Session, SessionSummary};
+use leftoff_work::session::{self, Session, SessionSummary};
 use leftoff_work::snapshot::Moment;
 use leftoff_work::trace::{self, TurnPage};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::scan::Extent;
-use crate::site::Site;
+
 use crate::{Workspace, Write, process};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -57,18 +57,8 @@ impl Workspace {
                         .error(format!("no process {} is running", pid.unwrap_or_default()))
                         .hint("Give --pid the process that does the work, such as $$ for this shell.")
                 })?;
-                let (id, lane_id) = (tx.new_id(), workspace.lane(tx)?.ensure(tx)?);
-                session::ensure(
-                    tx,
-                    Arrival {
-                        id,
-                        agent: None,
-                        lane_id,
-                        seat: workspace.site.as_ref().map(Site::seat),
-                        process: Some(process),
-                    },
-                )?;
-                Ok(id)
+                let id = tx.new_id();
+                workspace.arrive(tx, id, None, Some(process)).map(|_| id)
             },
         )?
         .try_map(|id| self.summary(id))

@@ -1,9 +1,8 @@
 //! Saving, listing and showing snapshots.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use bstr::{BString, ByteSlice};
-use leftoff_ledger::{Access, Answer, Page, Paging, Record, Result, View};
+use leftoff_ledger::{Access, Answer, BlobId, Page, Paging, Record, Result, View};
 use leftoff_work::lane::LaneNames;
 use leftoff_work::snapshot::{self, Entry, FileStatus, Moment, SkipReason, Snapshot, SnapshotSummary, Work};
 use leftoff_work::text;
@@ -12,6 +11,7 @@ use serde::Serialize;
 
 use crate::project::Registry;
 use crate::scan::Extent;
+use crate::setup::Limits;
 use crate::{Environment, Target, Workspace, Write, codes};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -67,14 +67,18 @@ pub(super) fn find(view: &View<'_>, id: &str) -> Result<Record<Snapshot>> {
     view.find(id, "leftoff snapshot list")
 }
 
+pub(super) fn is_purged(view: &View<'_>, blob: BlobId) -> bool {
+    view.blob(blob).is_err_and(|error| error.code == leftoff_ledger::codes::PURGED)
+}
+
+/// Whether the snapshot cannot give the file back. Content that was purged is never stored again.
+pub(crate) fn is_unsaved(view: &View<'_>, entry: &Entry) -> bool {
+    matches!(entry.work, Work::Skipped(_)) || entry.saved().is_some_and(|saved| is_purged(view, saved.blob))
+}
+
 /// The workspace to read snapshot `id` in. The repository may be gone, so outside a project every project is searched.
-pub fn workspace_of_snapshot(
-    environment: Environment,
-    target: &Target,
-    id: &str,
-    access: Access,
-) -> Result<Workspace> {
-    let here = Workspace::open(environment.clone(), target, access);
+pub fn workspace_of_snapshot(environment: Environment, target: &Target, id: &str) -> Result<Workspace> {
+    let here = Workspace::open(environment.clone(), target, Access::Read);
     if here.as_ref().map_or_else(|error| error.code != codes::NO_PROJECT, Workspace::exists) {
         return here;
     }
@@ -92,7 +96,7 @@ pub fn workspace_of_snapshot(
         [] => Err(leftoff_ledger::codes::NOT_FOUND
             .error(format!("no project has a snapshot {id}"))
             .hint("List them: leftoff -p NAME snapshot list")),
-        [project] => Ok(Workspace::of_project(environment, project.clone(), dir, access)),
+        [project] => Ok(Workspace::of_project(environment, project.clone(), dir, Access::Read)),
         several => {
             let names: Vec<String> = several.iter().map(|project| project.name.clone()).collect();
             Err(leftoff_ledger::codes::AMBIGUOUS_ID
@@ -113,6 +117,7 @@ impl Workspace {
         request_id: Option<String>,
     ) -> Result<Answer<SavedSnapshot>> {
         self.require_site()?;
+        Limits::read(&self.environment.home)?;
         let name = text::field("message", message)?.map(|message| text::head(&message, 200));
         let scan = (Moment::At("saved by hand"), Extent { recheck_unpushed: true, ..Extent::default() });
         let keep_receipt = request_id.is_some();
@@ -136,7 +141,7 @@ impl Workspace {
             let (id, is_new) = taken.ok_or_else(|| {
                 codes::GIT
                     .error(self.warnings.pop().unwrap_or_default())
-                    .hint("Run `git status`, and fix what it reports.")
+                    .hint("Check that `git status` works in the checkout, and fix what it reports.")
             })?;
             let summary =
                 self.read(|_, view| SnapshotSummary::of(view, &mut LaneNames::default(), view.require(id)?))?;
@@ -161,42 +166,5 @@ impl Workspace {
                 summary: SnapshotSummary::of(view, &mut LaneNames::default(), snapshot)?,
             })
         })
-    }
-
-    /// Paths that the user typed, as git names them. Outside the checkout they are taken as from its top.
-    pub(super) fn pathspecs(&self, paths: &[std::path::PathBuf]) -> Result<Pathspecs> {
-        let site = self.site.as_ref().filter(|site| self.dir.starts_with(site.root()));
-        let mut specs = HashSet::new();
-        for path in paths {
-            let plain = || {
-                path.components()
-                    .filter(|part| *part != std::path::Component::CurDir)
-                    .collect::<std::path::PathBuf>()
-            };
-            let relative = site
-                .map_or_else(|| Some(plain()), |site| site.relative(&self.dir, path))
-                .ok_or_else(|| {
-                    leftoff_work::codes::BAD_INPUT
-                        .error(format!("{} is outside the checkout", path.display()))
-                        .hint("Give a path within it.")
-                })?;
-            specs.insert(relative.into_os_string().into_encoded_bytes().into());
-        }
-        Ok(Pathspecs(specs))
-    }
-}
-
-/// Files and folders to narrow to. None means everything.
-pub(super) struct Pathspecs(pub HashSet<BString>);
-
-impl Pathspecs {
-    /// Those that name `path` or a folder of it.
-    pub fn covering<'a>(&'a self, path: &'a [u8]) -> impl Iterator<Item = &'a BString> {
-        let ends = [0].into_iter().chain(path.find_iter("/")).chain([path.len()]);
-        ends.filter_map(|end| self.0.get(path[..end].as_bstr()))
-    }
-
-    pub fn matches(&self, path: &[u8]) -> bool {
-        self.0.is_empty() || self.covering(path).next().is_some()
     }
 }

@@ -6,10 +6,11 @@ use leftoff_ledger::{Answer, Id, Page, Paging, Result, View};
 use leftoff_work::codes;
 use leftoff_work::flow::{self, Instance, Sight};
 use leftoff_work::graph::{self, Node, NodeSummary};
-use leftoff_work::task::{self, Attempt, ClaimTask, Claimed, Finish, Hold, Tree, Wanted};
+use leftoff_work::task::{self, Attempt, Branch, ClaimTask, Claimed, Finish, Hold, Tree, Wanted};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::stretch::{Stretch, limit_or};
 use crate::{Workspace, Write};
 
 /// A look costs some tens of microseconds, so waiting is idle, and a finish is still seen at once.
@@ -47,15 +48,16 @@ impl Workspace {
     }
 
     pub fn task_tree(&mut self, root: Option<&str>, limit: Option<usize>) -> Result<Tree> {
-        let limit = Paging { limit: limit.or(Some(TREE_NODES_DEFAULT)), cursor: None }.limit();
         self.read(|workspace, view| {
-            task::tree(
-                view,
-                root.map(|root| graph::find(view, root)).transpose()?,
-                workspace.lane_filter(view)?,
-                limit,
-            )
+            let root = root.map(|root| graph::find(view, root)).transpose()?;
+            task::tree(view, root, workspace.lane_filter(view)?, limit_or(limit, TREE_NODES_DEFAULT))
         })
+    }
+
+    /// As [`Self::task_tree`], a page at a time.
+    pub fn task_tree_page(&mut self, root: Option<&str>, paging: &Paging) -> Result<Stretch<Branch>> {
+        let walk = |limit| self.task_tree(root, Some(limit)).map(|tree| (tree.items, tree.truncated));
+        Stretch::of(paging, TREE_NODES_DEFAULT, |branch: &Branch| branch.node.id, walk)
     }
 
     pub fn claim(&mut self, claim: &ClaimTask, request_id: Option<String>) -> Result<Answer<Claim>> {
@@ -193,12 +195,7 @@ impl Workspace {
 
     /// Whether nothing was committed after `view` began.
     fn is_latest(&self, view: &View<'_>) -> Result<bool> {
-        let fresh = leftoff_ledger::Ledger::open(
-            &self.store_dir(),
-            leftoff_work::SCHEMA,
-            leftoff_ledger::Access::Read,
-            self.patience,
-        )?;
+        let fresh = self.own_ledger(leftoff_ledger::Access::Read)?;
         Ok(fresh.read(|fresh| fresh.op_count())? == view.op_count()?)
     }
 }

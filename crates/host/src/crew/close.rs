@@ -5,7 +5,7 @@ use std::path::Path;
 use leftoff_ledger::{Id, Result};
 use leftoff_work::codes::SESSION_LIVE;
 use leftoff_work::crew::{self, Member, MemberSummary, Stage};
-use leftoff_work::lane::LaneRef;
+
 use leftoff_work::machine::Liveness;
 use leftoff_work::snapshot::{Snapshot, Worktree};
 use leftoff_work::text;
@@ -14,6 +14,7 @@ use serde::Serialize;
 
 use super::worktree::has_branch;
 use super::{EXIT_PATIENCE, clear_away, liveness, tmux, wait_until};
+use crate::actions::is_unsaved;
 use crate::git::{Git, Status};
 use crate::{Workspace, Write, codes, now, process};
 
@@ -35,9 +36,7 @@ impl Workspace {
         if_version: Option<&str>,
     ) -> Result<Option<(String, Vec<MemberSummary>)>> {
         self.read(|workspace, view| {
-            let lane =
-                lane.map_or_else(|| workspace.lane(view), |name| Ok(LaneRef::Named(name.to_owned())))?;
-            let Some(lane) = lane.find(view)? else { return Ok(None) };
+            let Some(lane) = workspace.lane_or_current(view, lane)?.find(view)? else { return Ok(None) };
             let mut members = Member::all(view)?;
             members.retain(|member| member.life.as_ref().is_some_and(|life| life.lane_id == lane.id));
             if members.is_empty() {
@@ -113,10 +112,7 @@ impl Workspace {
                 .map(|snapshot| snapshot.id)
                 .unwrap_or_default();
             let entries = view.require::<Snapshot>(id)?.tree(view)?.entries;
-            let is_unsaved = |entry: &&leftoff_work::snapshot::Entry| {
-                entry.is_seen_by_git() && matches!(entry.work, leftoff_work::snapshot::Work::Skipped(_))
-            };
-            match entries.iter().find(is_unsaved) {
+            match entries.iter().find(|entry| entry.is_seen_by_git() && is_unsaved(view, entry)) {
                 Some(entry) => Err(codes::IN_THE_WAY
                     .error(format!(
                         "a snapshot cannot hold {}, so the worktree was kept",

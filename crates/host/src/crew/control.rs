@@ -88,7 +88,7 @@ impl<'a> Control<'a> {
                 .hint(format!("Look before you repeat it: leftoff agent read {name}"))
         })?;
         match &reply.error {
-            Some(why) => Err(refused(why)),
+            Some(why) => Err(refused(why).hint(format!("Deal with that there: leftoff agent attach {name}"))),
             None => Ok(reply),
         }
     }

@@ -11,7 +11,7 @@ use super::liveness;
 use super::tmux::Tmux;
 use crate::Workspace;
 
-pub struct Finding {
+pub(crate) struct Finding {
     pub check: &'static str,
     pub detail: String,
     /// `None` where all is well.
@@ -19,7 +19,7 @@ pub struct Finding {
 }
 
 impl Workspace {
-    pub fn crew_findings(&mut self) -> Result<Vec<Finding>> {
+    pub(crate) fn crew_findings(&mut self) -> Result<Vec<Finding>> {
         let members = self.read(|_, view| Member::all(view))?;
         let mut findings = vec![match Tmux::find() {
             Ok(_) => Finding { check: "tmux", detail: "installed".to_owned(), fix: None },
@@ -44,9 +44,7 @@ impl Workspace {
                 report("worktree", format!("the folder of agent {name}, {}, is gone", member.dir), fix);
             }
         }
-        for dir in
-            std::fs::read_dir(self.worktrees_dir()).into_iter().flatten().flatten().map(|entry| entry.path())
-        {
+        for dir in self.crew_folders() {
             if !members.iter().any(|member| Path::new(&member.dir) == dir) {
                 let quoted = text::shell_word(&dir.to_string_lossy());
                 report(

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use close::Closed;
-pub use health::Finding;
+pub(crate) use health::Finding;
 use leftoff_ledger::{Access, Id, Lock, Record, Result, create_private_dir};
 use leftoff_work::crew::{self, Member, MemberSummary};
 use leftoff_work::machine::Liveness;

@@ -87,7 +87,7 @@ impl Waiting {
         let socket = private_dir.path().join(START_SOCKET);
         let listener = UnixListener::bind(&socket).on_file("listen on", &socket)?;
         listener.set_nonblocking(true).on_file("listen on", &socket)?;
-        let program = std::env::current_exe().on_file("find", Path::new("leftoff"))?;
+        let program = process::own_binary()?;
         let words = [program.as_os_str(), "agent".as_ref(), "pane".as_ref(), socket.as_os_str()];
         Tmux::find()?.open(name, life, dir, &words)?;
         let mut accepted = None;

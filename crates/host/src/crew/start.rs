@@ -10,8 +10,8 @@ use leftoff_work::crew::{self, Birth, Life, Member, MemberSummary, Program, Stag
 use leftoff_work::machine::Liveness;
 use leftoff_work::session::Client;
 use leftoff_work::snapshot::{Moment, Snapshot};
-use leftoff_work::trace::{PACKET_CLOSE, PACKET_OPEN};
-use leftoff_work::{packet, task, text};
+
+use leftoff_work::{task, text};
 use serde::Serialize;
 
 use super::pane::{BRIEF_FILE, Waiting};
@@ -130,11 +130,12 @@ impl Workspace {
     pub fn revive_agent(&mut self, name: &str, revival: &Revival) -> Result<MemberSummary> {
         let (_lock, member) = self.locked_member(name)?;
         if let Some(life) = member.life.as_ref().filter(|_| liveness(&member) != Liveness::Dead) {
+            let state = match liveness(&member) {
+                Liveness::Alive => "is still running",
+                _ => "may be running on another machine or in a container",
+            };
             return Err(SESSION_LIVE
-                .error(format!(
-                    "agent {name} is not known to be dead: its process is {}",
-                    life.pane.process.pid
-                ))
+                .error(format!("agent {name} {state} (pid {})", life.pane.process.pid))
                 .hint(format!("Look at it with `leftoff agent attach {name}`, and quit it there first.")));
         }
         let program = revival.program(&member.program)?;
@@ -194,10 +195,7 @@ impl Workspace {
 
     /// To be called in the agent's folder.
     fn launch(&mut self, member: &Record<Member>) -> Result<Record<Member>> {
-        let packet = self.read_present(|workspace, view, reader| {
-            packet::build(view, &packet::Reader { session: None, ..reader }, &workspace.lane(view)?)
-        })?;
-        let packet = packet.text(packet::budget_bytes(None)?);
+        let packet = self.packet_for_newcomer(None)?;
         let id = Id::random();
         let waiting = Waiting::open(&member.name, id, member.dir.as_ref())?;
         crash_point("spawn-pane-open");
@@ -218,7 +216,7 @@ impl Workspace {
             let brief = crew::brief(view, &born, &life, member.life.is_some())?;
             Ok((born, life, brief))
         })?;
-        let first_input = format!("{PACKET_OPEN}{}{PACKET_CLOSE}\n\n{brief}", packet.trim_end());
+        let first_input = format!("{packet}\n\n{brief}");
         let variables = self.variables(&born, &life, &first_input)?;
         waiting.launch(&command(&born.program, Some(first_input), &born.dir)?, variables)?;
         Ok(born)

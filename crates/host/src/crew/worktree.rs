@@ -18,8 +18,7 @@ pub(super) fn has_branch(git: &Git, branch: &str) -> bool {
 
 impl Workspace {
     pub(super) fn require_commit(&self) -> Result<()> {
-        let site = self.require_site()?;
-        if site.repository.is_none() || site.git.run(["rev-parse", "--verify", "--quiet", "HEAD"]).is_err() {
+        if self.require_site()?.commit().is_none() {
             return Err(BAD_INPUT
                 .error("a worktree needs a git repository with a commit")
                 .hint("Commit something first, or leave out --worktree."));

@@ -11,9 +11,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Row;
-use crate::environment::path_variable;
-use crate::setup::{Limits, config_dir};
-use crate::{codes, hook, now, read_text};
+
+use crate::setup::{Limits, claude_state_file, config_dir, is_installed};
+use crate::{codes, hook, now, process, read_text};
 
 const SETTINGS_BYTES_MAX: u64 = 128 << 20;
 
@@ -29,15 +29,12 @@ struct Hook {
 }
 
 pub(super) fn rows(home: &Path, root: Option<&Path>, events: &LastEvents) -> Vec<Row> {
-    let is_installed = |client: &&Client| {
-        which::which(client.name()).is_ok() || config_dir(**client).is_ok_and(|dir| dir.is_dir())
-    };
     let row = |&client: &Client| {
         let unreadable =
             |error: leftoff_ledger::Error| Row::failure("hooks", error.message, "Fix that file.");
         row(client, root, events.get(client.name())).unwrap_or_else(unreadable).about(client.name())
     };
-    let mut rows: Vec<_> = Client::ALL.iter().filter(is_installed).map(row).collect();
+    let mut rows: Vec<_> = Client::ALL.iter().filter(|client| is_installed(**client)).map(row).collect();
     if rows.is_empty() {
         rows.push(Row::ok("hooks", "no agent client is installed"));
     }
@@ -68,7 +65,7 @@ fn row(client: Client, root: Option<&Path>, last: Option<&Time>) -> Result<Row> 
     if let Some(gone) = programs.iter().find(|program| which::which(program).is_err()) {
         return Ok(Row::failure("hooks", format!("they run {gone}, which does not exist"), setup));
     }
-    let running = std::env::current_exe().and_then(std::fs::canonicalize).ok();
+    let running = process::own_binary().ok();
     let resolved = |program: &str| which::which(program).ok()?.canonicalize().ok();
     if let Some(other) = programs.iter().find(|program| resolved(program) != running) {
         return Ok(Row::warning(
@@ -77,12 +74,7 @@ fn row(client: Client, root: Option<&Path>, last: Option<&Time>) -> Result<Row> 
             setup,
         ));
     }
-    let wanted = match client {
-        Client::Claude => hook::claude::EVENTS,
-        Client::Codex => hook::codex::EVENTS,
-        Client::Gemini => hook::gemini::EVENTS,
-        Client::Pi => &[],
-    };
+    let wanted = hook::events(client);
     let absent: Vec<_> =
         wanted.iter().copied().filter(|event| !hooks.iter().any(|hook| hook.event == *event)).collect();
     if !absent.is_empty() {
@@ -177,10 +169,7 @@ fn lacking_trust(
                 #[serde(default, rename = "hasTrustDialogAccepted")]
                 trusted: bool,
             }
-            let beside =
-                if path_variable("CLAUDE_CONFIG_DIR").is_some() { dir } else { dir.parent().unwrap_or(dir) };
-            let state: State =
-                serde_json::from_str(&text_of(&beside.join(".claude.json"))?).unwrap_or_default();
+            let state: State = serde_json::from_str(&text_of(&claude_state_file()?)?).unwrap_or_default();
             let is_trusted =
                 state.projects.iter().any(|(folder, state)| state.trusted && root.starts_with(folder));
             (is_trusted, "Start `claude` in this folder, and trust it.")

@@ -7,8 +7,9 @@ use leftoff_ledger::{Access, Record, Result, View};
 use leftoff_work::snapshot::{Snapshot, Worktree};
 use serde::Serialize;
 
-use crate::repair::{self, bytes_under};
-use crate::{Environment, Target, Workspace};
+use crate::files::{bytes_under, children};
+use crate::project::id_of;
+use crate::{Environment, Workspace, repair};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Usage {
@@ -40,10 +41,6 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
-pub(crate) fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
 fn name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -51,7 +48,7 @@ fn name(path: &Path) -> String {
 impl Usage {
     pub(super) fn of(environment: &Environment, workspaces: &[Workspace]) -> Self {
         let home = &environment.home;
-        let is_foreign = |dir: &PathBuf| name(dir).parse::<leftoff_ledger::Id>().is_err();
+        let is_foreign = |dir: &PathBuf| id_of(dir).is_none();
         let mut leftovers: Vec<_> = children(&home.join("projects")).filter(is_foreign).collect();
         // Another home: the default one where LEFTOFF_HOME is set, or a copy beside this one.
         let beside = children(home.parent().unwrap_or(home)).filter(|dir| name(dir).starts_with(&name(home)));
@@ -88,7 +85,7 @@ fn ownerless_folders(environment: &Environment) -> impl Iterator<Item = PathBuf>
     let worktrees = children(&home.canonicalize().unwrap_or(home.clone()).join("worktrees"));
     let mut worktrees: BTreeSet<_> = worktrees.flat_map(|project| children(&project)).collect();
     let mut flows: BTreeSet<_> = children(&home.join("flows")).collect();
-    for workspace in repair::workspaces(environment, &Target::default(), true).unwrap_or_default() {
+    for workspace in repair::every_workspace(environment) {
         workspace.crew_folders().iter().for_each(|folder| _ = worktrees.remove(folder));
         match workspace.flow_folders() {
             Ok(folders) => folders.iter().for_each(|folder| _ = flows.remove(folder)),

@@ -9,8 +9,8 @@ use leftoff_work::Named;
 use leftoff_work::text::shell_word;
 
 use super::Row;
-use crate::Environment;
 use crate::environment::variable;
+use crate::{Environment, process};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// How the folders of file-syncing services are named, in lower case.
@@ -55,7 +55,7 @@ pub(super) fn rows(home: &Path, git: Option<&str>) -> Vec<Row> {
 }
 
 fn binary() -> Row {
-    let running = std::env::current_exe().and_then(std::fs::canonicalize).unwrap_or_default();
+    let running = process::own_binary().unwrap_or_default();
     let on_path =
         which::which_all("leftoff").into_iter().flatten().filter_map(|path| path.canonicalize().ok());
     let mut on_path: BTreeSet<_> = on_path.collect();

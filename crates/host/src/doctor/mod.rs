@@ -7,7 +7,6 @@ mod store;
 
 use std::collections::BTreeMap;
 
-pub(crate) use disk::children;
 pub use disk::{ProjectUsage, Usage, size};
 use leftoff_ledger::{Progress, Result};
 use serde::Serialize;

@@ -10,7 +10,8 @@ use leftoff_work::{Named, SCHEMA, effect};
 use super::clients::LastEvents;
 use super::{Row, size};
 use crate::Workspace;
-use crate::repair::{KEEP_DAYS, bytes_under, name_blobs};
+use crate::files::bytes_under;
+use crate::repair::{KEEP_DAYS, name_blobs};
 
 const WARN_MEGABYTES: &str = "leftoff.warnMegabytes";
 const WARN_MEGABYTES_DEFAULT: u64 = 2000;

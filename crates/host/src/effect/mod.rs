@@ -1,12 +1,11 @@
 //! Effects on this machine: those that leftoff runs, and those that an agent performs itself.
 
-mod held;
 mod run;
 
 use leftoff_ledger::{Answer, Outcome, Page, Paging, Result};
 use leftoff_work::effect::{self, Begin, EffectDetail, EffectReport, EffectStatus, Settle, Start};
+pub(crate) use run::Job;
 pub use run::RunEffect;
-pub(crate) use run::{Job, shell};
 
 use crate::{Workspace, Write};
 

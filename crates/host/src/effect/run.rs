@@ -1,18 +1,18 @@
 //! Running a command at most once under its key.
 
 use std::ffi::OsString;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use leftoff_ledger::{Answer, Error, Id, Outcome, Result};
-use leftoff_work::codes::{BAD_INPUT, EFFECT_UNKNOWN};
+use leftoff_work::codes::EFFECT_UNKNOWN;
 use leftoff_work::effect::{self, Begin, EffectReport, EffectStatus, Move, Output, Start, Witness};
 use leftoff_work::text;
 
-use super::held::{Ended, Held};
-use crate::{Workspace, Write, codes, process};
+use crate::command::{self, Ended, Held};
+use crate::{Workspace, Write, process};
 
 const TAIL_BYTES: usize = 4096;
 const EVIDENCE_TEXT_BYTES: usize = 300;
@@ -40,41 +40,25 @@ pub(crate) struct Job<'a> {
     pub task: Option<Id>,
 }
 
-pub(crate) fn shell(script: &str) -> Vec<OsString> {
-    ["sh", "-c", script].map(OsString::from).into()
-}
-
 impl Job<'_> {
-    fn hold(&self, words: &[OsString], prepare: impl FnOnce(&mut Command)) -> Result<Held> {
-        let first = words
-            .first()
-            .ok_or_else(|| BAD_INPUT.error("there is no command to run").hint("Put it after `--`."))?;
-        let program = which::which_in(first, std::env::var_os("PATH"), &self.dir)
-            .map_err(|_| self.cannot_run("there is no such program"))?;
-        let mut command = Command::new(program);
-        command.arg0(first).args(&words[1..]).current_dir(&self.dir).envs(self.variables.iter().cloned());
-        prepare(command.env("LEFTOFF_EFFECT_KEY", self.effect.key.trim()));
-        Held::spawn(command, self.effect.stdout_is_taken).map_err(|error| self.cannot_run(error))
+    fn command(&self, words: &[OsString]) -> Result<Command> {
+        let mut command = command::in_dir(words, &self.dir)?;
+        command.envs(self.variables.iter().cloned()).env("LEFTOFF_EFFECT_KEY", self.effect.key.trim());
+        Ok(command)
     }
 
     fn cannot_run(&self, why: impl std::fmt::Display) -> Error {
-        codes::CANNOT_RUN
-            .error(format!("cannot run {} in {}: {why}", text::code(&self.line, 200), self.dir.display()))
-            .hint("Nothing ran. Give the program and each argument as separate words, or use: -- sh -c '…'")
+        command::cannot_run(&self.line, &self.dir, why)
     }
 
     /// What the probe says, and the evidence for it.
     fn probe(&self, probe: &str) -> Result<(EffectStatus, String)> {
-        let effect = &RunEffect { stdout_is_taken: true, ..self.effect.clone() };
-        let job = Job {
-            effect,
-            line: probe.to_owned(),
-            dir: self.dir.clone(),
-            variables: self.variables.clone(),
-            task: None,
-        };
-        let held = job.hold(&shell(probe), |command| _ = command.stdin(Stdio::null()))?;
-        let ended = held.release(effect.timeout).map_err(|error| job.cannot_run(error))?;
+        let cannot_run = |error| command::cannot_run(probe, &self.dir, error);
+        let mut command = self.command(&command::shell(probe))?;
+        command.stdin(Stdio::null());
+        let ended = Held::spawn(command, true)
+            .and_then(|held| held.release(self.effect.timeout))
+            .map_err(cannot_run)?;
         let (verdict, how) = match exit_code(&ended) {
             Ok(0) => (EffectStatus::Succeeded, "gave exit 0".to_owned()),
             Ok(1) => (EffectStatus::NotRun, "gave exit 1".to_owned()),
@@ -107,9 +91,7 @@ impl Workspace {
         effect: &RunEffect,
         request_id: Option<String>,
     ) -> Result<Answer<EffectReport>> {
-        let words: Vec<_> = effect.command.iter().map(|word| word.to_string_lossy()).collect();
-        let line = shlex::try_join(words.iter().map(|word| &**word))
-            .map_err(|error| BAD_INPUT.error(error.to_string()))?;
+        let line = command::line(&effect.command)?;
         self.run_job(
             &Job { effect, line, dir: self.dir.clone(), variables: Vec::new(), task: None },
             request_id,
@@ -194,8 +176,9 @@ impl Workspace {
     ) -> Result<Answer<EffectReport>> {
         // Random, so that one request sent on two machines is still seen to have run twice.
         let run = Id::random();
-        let held =
-            job.hold(&job.effect.command, |command| _ = command.env("LEFTOFF_EFFECT_RUN", run.to_string()))?;
+        let mut command = job.command(&job.effect.command)?;
+        command.env("LEFTOFF_EFFECT_RUN", run.to_string());
+        let held = Held::spawn(command, job.effect.stdout_is_taken).map_err(|error| job.cannot_run(error))?;
         let witness = Witness { runner: process::current()?, child: held.child.clone(), output: None };
         let begun =
             self.write(Write { verb: "effect run", request_id, fields: begin }, |workspace, tx| {

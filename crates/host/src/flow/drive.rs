@@ -12,14 +12,15 @@ use leftoff_work::flow::{
     self, FOLDER_PREFIX, Flow, FlowFile, FlowReport, Instance, NewFlow, Trust, check_words,
 };
 use leftoff_work::graph::Node;
-use leftoff_work::session::{self, Arrival, Run, TurnState};
+use leftoff_work::session::{Run, TurnState};
 use leftoff_work::task::{ClaimTask, Finish};
 use leftoff_work::text;
 
 use crate::actions::check::Check;
 use crate::actions::tasks::Ending;
-use crate::effect::{Job, RunEffect, shell};
-use crate::site::Site;
+use crate::command::shell;
+use crate::effect::{Job, RunEffect};
+
 use crate::{Workspace, Write, process};
 
 #[derive(Clone, Debug, Default)]
@@ -260,7 +261,7 @@ impl Workspace {
         for command in &step.checks {
             if gate::check(command, &self.sight_of(&task.to_string())?)?.is_some() {
                 let command = check_words(command).into_iter().flatten().map(OsString::from).collect();
-                self.check(&Check { command, globs: Vec::new(), stdout_is_taken }, None)?;
+                self.check(&Check { command, stdout_is_taken, ..Check::default() }, None)?;
             }
         }
         Ok(())
@@ -271,12 +272,8 @@ impl Workspace {
         let process = process::current()?;
         let begun =
             self.write(Write { verb: "flow run", request_id: None, fields: &() }, |workspace, tx| {
-                let (id, lane_id, seat) =
-                    (tx.new_id(), workspace.lane(tx)?.ensure(tx)?, workspace.site.as_ref().map(Site::seat));
-                let run = session::ensure(
-                    tx,
-                    Arrival { id, agent: None, lane_id, seat, process: Some(process.clone()) },
-                )?;
+                let id = tx.new_id();
+                let run = workspace.arrive(tx, id, None, Some(process.clone()))?;
                 // The flow tells where a killed run stopped, so its session need not stand as interrupted too.
                 Run { turn: TurnState::Finished, ..run }.save(tx).map(|()| id)
             })?;

@@ -15,7 +15,7 @@ use leftoff_work::snapshot::Present;
 use leftoff_work::text;
 pub use review::Reviewed;
 
-use crate::{Workspace, Write, codes, process, read_text};
+use crate::{Workspace, Write, process, read_text, scan};
 
 const PACKET_FLOWS_MAX: usize = 3;
 
@@ -23,7 +23,10 @@ pub fn shipped(name: &str) -> Result<&'static str> {
     SHIPPED.iter().find(|(known, _)| *known == name).map(|(_, text)| *text).ok_or_else(|| {
         let names: Vec<&str> = SHIPPED.iter().map(|(name, _)| *name).collect();
         leftoff_ledger::codes::NOT_FOUND.error(format!("there is no flow {}", text::code(name, 200))).hint(
-            format!("Give a TOML file, an id from `leftoff flow list`, or one of: {}.", names.join(", ")),
+            format!(
+                "The shipped flows are: {}. One of your own is started by the path of its TOML file.",
+                names.join(", ")
+            ),
         )
     })
 }
@@ -36,7 +39,7 @@ impl Workspace {
 
     /// A shipped flow's name always means that flow, so a repository cannot put its own commands under it.
     fn flow_text(&self, source: &str) -> Result<String> {
-        let path = if source == "-" { source.into() } else { self.path(Path::new(source)) };
+        let path = self.input_path(Path::new(source));
         match shipped(source) {
             Err(_) if source == "-" || path.is_file() => read_text(&path, flow::FILE_BYTES_MAX),
             text => text.map(str::to_owned),
@@ -92,10 +95,6 @@ impl Workspace {
         .try_map(|id| self.flow_report(id))
     }
 
-    fn lane_id(&self, view: &View<'_>) -> Result<Option<Id>> {
-        Ok(self.lane(view)?.find(view)?.map(|lane| lane.id))
-    }
-
     fn find_flow(&self, view: &View<'_>, name: Option<&str>) -> Result<Instance> {
         flow::find(view, name, self.lane_id(view)?)
     }
@@ -143,7 +142,7 @@ impl Workspace {
                     packet.flows.push(report);
                 }
                 // Files that cannot be read must not cost the reader the rest of the packet.
-                Err(error) if [codes::GIT, leftoff_ledger::codes::IO].contains(&error.code) => {
+                Err(error) if scan::cannot_look(&error) => {
                     packet.checkout_error.get_or_insert(error.message);
                     packet.flows_left_out += 1;
                 }

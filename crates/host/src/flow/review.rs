@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use leftoff_ledger::{Answer, Id, Record, Result, View};
-use leftoff_work::codes::BAD_INPUT;
+
 use leftoff_work::flow::approval::{self, Approval, Approve, Proposal, Waiver};
 use leftoff_work::flow::gate::Gate;
 use leftoff_work::flow::review::{self, FinishReview, NO_PERMISSION, Review, StartReview};
@@ -28,33 +28,6 @@ fn reviewed(review: Record<Review>) -> Reviewed {
 }
 
 impl Workspace {
-    /// Also refuses an agent that calls through a server.
-    pub fn require_person(&self, act: &str) -> Result<()> {
-        if !self.is_hosted {
-            self.environment.require_person(act)?;
-        }
-        self.visiting_agent.as_ref().map_or(Ok(()), |_| {
-            Err(codes::PERSON_ONLY
-                .error(format!("only a person may {act}"))
-                .hint("Ask the owner to do it in their own terminal."))
-        })
-    }
-
-    /// A path that the user typed, from the top of the checkout.
-    fn input(&self, typed: &str) -> Result<String> {
-        let site = self.require_site()?;
-        if typed.starts_with(FOLDER_PREFIX) {
-            return Ok(typed.to_owned());
-        }
-        let from = if self.dir.starts_with(site.root()) { &self.dir } else { site.root() };
-        let path = site.relative(from, Path::new(typed)).ok_or_else(|| {
-            BAD_INPUT
-                .error(format!("{} is outside the checkout", text::code(typed, 200)))
-                .hint("Give a path within it.")
-        })?;
-        Ok(if path.as_os_str().is_empty() { "**".to_owned() } else { path.to_string_lossy().into_owned() })
-    }
-
     fn hash_inputs(&self, view: &View<'_>, task: Id, inputs: &[String]) -> Result<Sight> {
         let flow = Instance::of_task(view, task)?.map(|(instance, _)| instance.flow.id);
         self.observe(
@@ -72,7 +45,10 @@ impl Workspace {
     ) -> Result<Answer<Reviewed>> {
         let (task, inputs, sight) = self.read(|workspace, view| {
             let (task, typed) = (task::find(view, &start.id)?.id, text::fields("--input", &start.inputs)?);
-            let given = typed.iter().map(|path| workspace.input(path)).collect::<Result<_>>()?;
+            let input = |typed: &String| {
+                if typed.starts_with(FOLDER_PREFIX) { Ok(typed.clone()) } else { workspace.pattern(typed) }
+            };
+            let given = typed.iter().map(input).collect::<Result<_>>()?;
             let inputs = review::inputs(view, task, given)?;
             workspace.hash_inputs(view, task, &inputs).map(|sight| (task, inputs, sight))
         })?;

@@ -19,6 +19,7 @@ pub(crate) use bundle::Unpushed;
 pub(crate) use config::Config;
 use leftoff_ledger::{Error, Result};
 use leftoff_work::text;
+pub(crate) use objects::is_oid;
 pub(crate) use repository::{Head, Repository};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};

@@ -11,6 +11,10 @@ use sha2::Digest;
 use super::status::git_file;
 use super::{Git, Job};
 
+pub(crate) fn is_oid(text: &str) -> bool {
+    text.len() >= 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 impl Git {
     /// Prints each file's blob id on a line, and stores nothing.
     pub fn start_hashing<'a>(&self, paths: impl IntoIterator<Item = &'a BStr>) -> Result<Job> {

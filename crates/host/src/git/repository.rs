@@ -14,7 +14,7 @@ pub(crate) struct Repository {
 
 pub(crate) enum Head {
     Branch(String),
-    Detached,
+    Detached(String),
     /// The refs are not plain files, so git has to be asked.
     Opaque,
 }
@@ -44,13 +44,23 @@ impl Repository {
     }
 
     pub fn head(&self) -> Head {
-        match first_line(&self.git_dir.join("HEAD"))
-            .and_then(|head| branch_name(head.strip_prefix(b"ref: ")?))
-        {
+        let head = first_line(&self.git_dir.join("HEAD")).unwrap_or_default();
+        match head.strip_prefix(b"ref: ").and_then(branch_name) {
             Some(branch) if branch == ".invalid" => Head::Opaque,
             Some(branch) => Head::Branch(branch),
-            None => Head::Detached,
+            None => Head::Detached(head.to_str_lossy().into_owned()),
         }
+    }
+
+    /// What the branch's ref holds, loose or packed. `None` before its first commit.
+    pub fn branch_tip(&self, branch: &str) -> Option<String> {
+        let packed = || {
+            let (refs, ending) =
+                (std::fs::read(self.common_dir.join("packed-refs")).ok()?, format!(" refs/heads/{branch}"));
+            refs.lines().find_map(|line| Some(line.strip_suffix(ending.as_bytes())?.to_vec()))
+        };
+        let tip = first_line(&self.common_dir.join("refs/heads").join(branch)).or_else(packed)?;
+        Some(tip.to_str_lossy().into_owned())
     }
 
     /// The branch that a rebase is rewriting.

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::payload::{Lossy, Payload, Tool, Vocabulary, part, tag};
 
-pub(crate) const EVENTS: &[&str] = &[
+pub(super) const EVENTS: &[&str] = &[
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",

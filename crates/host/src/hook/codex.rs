@@ -14,7 +14,7 @@ use super::Whereabouts;
 use super::payload::{Lossy, Payload, Tool, Vocabulary, part};
 use crate::transcript;
 
-pub(crate) const EVENTS: &[&str] = &[
+pub(super) const EVENTS: &[&str] = &[
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",

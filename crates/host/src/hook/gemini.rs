@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::Whereabouts;
 use super::payload::{Lossy, Payload, Tool, Vocabulary, part};
 
-pub(crate) const EVENTS: &[&str] =
+pub(super) const EVENTS: &[&str] =
     &["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"];
 const SHELL: &str = "run_shell_command";
 const TOOLS: Vocabulary = Vocabulary {

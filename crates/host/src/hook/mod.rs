@@ -19,7 +19,7 @@ use leftoff_work::trace::Event;
 use payload::Payload;
 pub(crate) use spooling::take_in;
 
-use crate::environment::{path_variable, variable};
+use crate::environment::{claude_pid, path_variable};
 use crate::{Environment, codes, process};
 
 /// Well above a payload that holds a 50 MB file twice.
@@ -39,6 +39,16 @@ struct Whereabouts {
 struct Reply {
     to_agent: Option<String>,
     to_user: Option<String>,
+}
+
+/// The events that set-up registers a hook for. pi has an extension instead.
+pub(crate) fn events(client: Client) -> &'static [&'static str] {
+    match client {
+        Client::Claude => claude::EVENTS,
+        Client::Codex => codex::EVENTS,
+        Client::Gemini => gemini::EVENTS,
+        Client::Pi => &[],
+    }
 }
 
 /// Records the payload, and returns what to print for the client. A failure is recorded as a gap.
@@ -96,7 +106,7 @@ fn handle(
     let mut reply = Reply::default();
     for happening in happenings {
         let pid = match client {
-            Client::Claude => variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
+            Client::Claude => claude_pid(),
             _ => payload.pid,
         };
         // A subagent's transcript is not the session's.

@@ -31,12 +31,15 @@ pub(super) fn workspace(environment: Environment, place: &Whereabouts, limits: &
     if !limits.covers(&dir) || started_in.as_ref().is_some_and(|started_in| !limits.covers(started_in)) {
         return None;
     }
-    let is_off = |site: &Site| site.config().flag("leftoff.enabled") == Some(false);
+    let resolved = dir.canonicalize().ok();
     let locate = |dir: &Path| registry.locate(&dir.canonicalize().ok()?);
     let common_dir = |site: &Site| site.repository.as_ref().map(|repository| repository.common_dir.clone());
     // The agent's shell may wander off, but its session stays with the project that it began in.
-    let found = match (locate(&dir), started_in.as_deref().and_then(locate)) {
-        (Some(here), _) if is_off(&here.0) => return None,
+    let found = match (
+        resolved.as_deref().and_then(|dir| registry.locate(dir)),
+        started_in.as_deref().and_then(locate),
+    ) {
+        (Some(here), _) if here.0.is_recording_off() => return None,
         (Some(here), Some(home)) if common_dir(&here.0) != common_dir(&home.0) => Some(home),
         (here, home) => here.or(home),
     };
@@ -45,10 +48,10 @@ pub(super) fn workspace(environment: Environment, place: &Whereabouts, limits: &
         // The call may just have deleted its own checkout.
         None => (None, Some(registry.once_at(&dir).filter(|_| !dir.exists())?)),
     };
-    if site.as_ref().is_some_and(is_off) {
+    if site.as_ref().is_some_and(Site::is_recording_off) {
         return None;
     }
-    let dir = dir.canonicalize().unwrap_or(dir);
+    let dir = resolved.unwrap_or(dir);
     let mut workspace = Workspace::at(environment, site, project, dir, Access::Write);
     workspace.patience = STORE_PATIENCE;
     workspace.site.iter_mut().for_each(|site| site.git.patience = GIT_PATIENCE);
@@ -260,5 +263,5 @@ fn capture(site: &Site, view: &View<'_>, event: &Event) -> Result<Option<Capture
         extent.only = if action.is_edit() { &inside } else { &[] };
         extent.recheck_unpushed = action.command.as_ref().is_some_and(|command| command.contains("push"));
     }
-    scan::capture(site, view, Some(session), moment, extent).map(Some)
+    scan::capture(site, view, scan::begin(site, extent.only)?, (Some(session), moment), extent).map(Some)
 }

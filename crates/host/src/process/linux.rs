@@ -1,5 +1,6 @@
 //! Processes as `/proc` shows them. Reading one file is far cheaper than a library's survey of the system.
 
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
 use leftoff_ledger::Id;
@@ -7,7 +8,10 @@ use leftoff_ledger::Id;
 use super::{Details, Host, Running};
 
 fn read(path: &str) -> String {
-    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
+    // These files claim to be empty, so `fs::read` would feel its way through them in small steps.
+    let mut bytes = Vec::with_capacity(1024);
+    let _ = std::fs::File::open(path).and_then(|file| file.take(u64::MAX).read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 pub(super) fn host() -> Host {

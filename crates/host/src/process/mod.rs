@@ -8,10 +8,10 @@ mod system;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use leftoff_ledger::Id;
+use leftoff_ledger::{Id, IoContext};
 use leftoff_work::machine::{Liveness, Orphan, Process};
 use leftoff_work::shell;
 
@@ -38,7 +38,7 @@ struct Running {
 struct Details {
     arguments: Vec<String>,
     environment: Vec<String>,
-    dir: Option<std::path::PathBuf>,
+    dir: Option<PathBuf>,
 }
 
 static HOST: LazyLock<Host> = LazyLock::new(system::host);
@@ -55,15 +55,20 @@ pub fn current() -> leftoff_ledger::Result<Process> {
     })
 }
 
+/// The file that this process runs, behind any link to it.
+pub fn own_binary() -> leftoff_ledger::Result<PathBuf> {
+    std::env::current_exe().and_then(std::fs::canonicalize).on_file("find", Path::new("leftoff"))
+}
+
 /// The process that started this one, or the one above it if that is only `sh -c`.
-pub fn launcher() -> Option<Process> {
+pub(crate) fn launcher() -> Option<Process> {
     let parent = std::os::unix::process::parent_id();
     let is_wrapper = |running: &Running| {
         SHELLS.contains(&running.name.as_str())
             && system::details(parent)
                 .arguments
                 .iter()
-                .any(|word| word.starts_with('-') && word.ends_with('c'))
+                .any(|word| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c'))
     };
     identify(system::running(parent).filter(is_wrapper).map_or(parent, |shell| shell.parent))
 }

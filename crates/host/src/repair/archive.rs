@@ -94,7 +94,7 @@ fn read_json<T: DeserializeOwned>(input: &mut impl Read, path: &Path) -> Result<
 fn bad(path: &Path, why: impl std::fmt::Display) -> Error {
     codes::BAD_BACKUP
         .error(format!("{} is not a whole backup: {why}", path.display()))
-        .hint("Nothing was changed. Copy it again, or use another. `leftoff store salvage --from FILE` can use the whole part of a cut one.")
+        .hint("Nothing was changed. Copy it again, or use another. For a damaged store, `leftoff store salvage --reason TEXT --from FILE` can use the start of a cut one.")
 }
 
 pub(super) struct Archive {
@@ -111,7 +111,9 @@ impl Archive {
         let mut magic = [0; MAGIC.len()];
         match file.read_exact(&mut magic) {
             Ok(()) if magic == MAGIC => Ok(file),
-            _ => Err(bad(path, "it does not start as one")),
+            _ => Err(bad(path, "it does not start as one").hint(
+                "Give a file that `leftoff store backup` wrote. An export goes to `leftoff import FILE`.",
+            )),
         }
     }
 
@@ -138,7 +140,7 @@ impl Archive {
         if cover.format > leftoff_ledger::format() {
             return Err(leftoff_ledger::codes::STORE_NEWER
                 .error(format!("{} has format {}, from a newer leftoff", path.display(), cover.format))
-                .hint("Upgrade leftoff. Nothing was changed."));
+                .hint("Upgrade with `leftoff update`. Nothing was changed."));
         }
         Ok(Self { path: path.to_owned(), cover, input })
     }

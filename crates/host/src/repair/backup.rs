@@ -7,6 +7,7 @@ use leftoff_ledger::{Access, IoContext, Ledger, Outcome, Progress, Result, bundl
 use leftoff_work::SCHEMA;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
 
 use super::archive::{Cover, Hashing, MAGIC, RemoteAddress, SETTINGS, Section, write_json};
 use super::{Contents, NamedBlob, ProjectContents, name_blobs};
@@ -35,6 +36,11 @@ pub fn backup(
     if file == Path::new("-") {
         return stream(environment, workspaces, std::io::stdout().lock(), file, progress);
     }
+    write_backup_file(file, |staged| stream(environment, workspaces, staged.as_file(), file, progress))
+}
+
+/// Makes a new, private file of what `write` puts in a temporary one.
+pub fn write_backup_file<R>(file: &Path, write: impl FnOnce(&NamedTempFile) -> Result<R>) -> Result<R> {
     if file.symlink_metadata().is_ok() {
         return Err(codes::IN_THE_WAY
             .error(format!("{} exists", file.display()))
@@ -43,12 +49,11 @@ pub fn backup(
     let dir = file.parent().unwrap_or(file);
     let staged =
         tempfile::Builder::new().prefix(".leftoff-backup").tempfile_in(dir).on_file("write in", dir)?;
-    let backed_up = stream(environment, workspaces, staged.as_file(), file, progress)?;
+    let written = write(&staged)?;
     staged.as_file().sync_all().on_file("write", file)?;
     crash_point("backup-written");
     staged.persist_noclobber(file).map_err(|error| error.error).on_file("write", file)?;
-    sync_dir(dir)?;
-    Ok(backed_up)
+    sync_dir(dir).map(|()| written)
 }
 
 /// A hub's project, as it stands in its projection in `dir`.
@@ -115,10 +120,7 @@ fn stream(
                 Ok(written.ops)
             })
         });
-        let ops = written.map_err(|mut error| {
-            error.message = format!("project {}: {}", workspace.project.name, error.message);
-            error
-        })?;
+        let ops = written.map_err(|error| workspace.blame(error))?;
         projects.push(ProjectContents { name: workspace.project.name.clone(), ops });
     }
     let end = || {

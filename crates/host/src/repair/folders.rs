@@ -6,7 +6,8 @@ use leftoff_ledger::{Access, Id, Result};
 use leftoff_work::flow::Flow;
 
 use crate::Workspace;
-use crate::doctor::children;
+use crate::files::children;
+use crate::project::id_of;
 
 impl Workspace {
     /// They are known by their place alone, so also when the store is damaged.
@@ -18,8 +19,7 @@ impl Workspace {
         let mut folders = Vec::new();
         self.own_ledger(Access::Read)?.read(|view| {
             for folder in children(&self.flow_folder(Id::default()).with_file_name("")) {
-                let id = folder.file_name().and_then(|name| name.to_str()?.parse().ok());
-                folders.extend(view.follow::<Flow>(id)?.map(|_| folder));
+                folders.extend(view.follow::<Flow>(id_of(&folder))?.map(|_| folder));
             }
             Ok(())
         })?;

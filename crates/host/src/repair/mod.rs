@@ -2,87 +2,49 @@
 
 pub(crate) mod archive;
 mod backup;
+mod delete;
 mod folders;
 mod names;
 mod prune;
 mod purge;
+mod rebuild;
 mod restore;
 mod salvage;
+mod sql;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use archive::{Contents, ProjectContents, verify};
-pub use backup::{BackedUp, backup, backup_of_hosted};
-use leftoff_ledger::{Access, Author, Drifts, Inspection, Ledger, Progress, Request, Result, codes};
+pub use backup::{BackedUp, backup, backup_of_hosted, write_backup_file};
+pub use delete::Deletion;
+use leftoff_ledger::{Access, Author, Error, Inspection, Ledger, Progress, Request, Result, codes};
 use leftoff_work::{SCHEMA, text};
 pub use names::NamedBlob;
 pub(crate) use names::name_blobs;
-pub use prune::{KEEP_DAYS, Pruned};
+pub(crate) use prune::KEEP_DAYS;
+pub use prune::Pruned;
 pub use purge::{PurgePreview, Purged};
+pub use rebuild::{Migrated, Rebuilt};
 pub use restore::{Restored, RestoredProject, RestoredRemote, rehearse, restore};
 pub use salvage::SalvageReport;
-use serde::Serialize;
+pub use sql::Rows;
 
 use crate::project::Registry;
 use crate::{Environment, Target, Workspace, now};
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Rebuilt {
-    pub ops: i64,
-    pub differences: Drifts,
-    /// Faults in the database's pages and in the mirror. A swap leaves them behind.
-    pub faults: Vec<String>,
-    /// After a swap: the generation that was current before.
-    pub kept: Option<PathBuf>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Migrated {
-    pub project: String,
-    /// Absent if it was up to date.
-    pub from_format: Option<i64>,
-    pub format: i64,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Deletion {
-    pub name: String,
-    pub store: PathBuf,
-    pub bytes: u64,
-    /// Absent if the store cannot be read.
-    pub ops: Option<i64>,
-    /// What `review` lists. It goes with the project.
-    pub open_items: Vec<String>,
-    /// Its flows' folders and its crew's worktrees. They stay, since they may hold the only copy of some work.
-    pub kept_folders: Vec<PathBuf>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Rows {
-    pub columns: Vec<String>,
-    pub rows: Vec<Vec<serde_json::Value>>,
-    /// There were more rows than the limit.
-    pub cut: bool,
-}
-
 /// The target's project, or every project.
 pub fn workspaces(environment: &Environment, target: &Target, all: bool) -> Result<Vec<Workspace>> {
-    if !all {
-        return Ok(vec![Workspace::open(environment.clone(), target, Access::Read)?]);
-    }
-    let open =
-        |project| Workspace::of_project(environment.clone(), project, PathBuf::from("/"), Access::Read);
-    Ok(Registry(&environment.home).all().into_iter().map(open).collect())
+    Ok(if all {
+        every_workspace(environment)
+    } else {
+        vec![Workspace::open(environment.clone(), target, Access::Read)?]
+    })
 }
 
-/// The size of a file, or of all that a folder holds.
-pub(crate) fn bytes_under(path: &Path) -> u64 {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => {
-            path.read_dir().into_iter().flatten().flatten().map(|entry| bytes_under(&entry.path())).sum()
-        }
-        found => found.map_or(0, |file| file.len()),
-    }
+pub(crate) fn every_workspace(environment: &Environment) -> Vec<Workspace> {
+    let open =
+        |project| Workspace::of_project(environment.clone(), project, PathBuf::from("/"), Access::Read);
+    Registry(&environment.home).all().into_iter().map(open).collect()
 }
 
 impl Workspace {
@@ -112,6 +74,15 @@ impl Workspace {
         format!("leftoff -p {} {arguments}", text::shell_word(&self.project.name))
     }
 
+    /// Says which project an error is about, for a command that works on several.
+    fn blame(&self, mut error: Error) -> Error {
+        error.message = format!("project {}: {}", self.project.name, error.message);
+        match error.code == codes::STORE_DAMAGED {
+            true => error.hint(format!("Salvage it first: {}", self.command("store salvage --reason TEXT"))),
+            false => error,
+        }
+    }
+
     /// Refuses a database that has lost something, before its mirror is left behind or deleted.
     fn require_sound_log(&self, progress: &Progress) -> Result<Inspection> {
         self.require_project()?;
@@ -124,63 +95,5 @@ impl Workspace {
             )));
         }
         Ok(found)
-    }
-
-    pub fn rebuild(&mut self, swap: bool, progress: &Progress) -> Result<Rebuilt> {
-        if swap {
-            self.environment.require_person("swap in a rebuilt store")?;
-        }
-        let found = self.require_sound_log(progress)?;
-        let mut kept = None;
-        if swap {
-            let mut ledger = self.own_ledger(Access::Write)?;
-            kept = ledger.health()?.generation;
-            ledger.regenerate(progress, |_| Ok(()))?;
-        }
-        let faults = [found.database, found.mirror].concat();
-        Ok(Rebuilt {
-            ops: found.ops,
-            differences: found.drift,
-            faults,
-            kept: kept.filter(|old| old.exists()),
-        })
-    }
-
-    pub fn migrate(&mut self, progress: &Progress) -> Result<Migrated> {
-        self.require_project()?;
-        let mut ledger = Ledger::open_any_format(&self.store_dir(), SCHEMA, Access::Write, self.patience)?;
-        let from_format = ledger.migrate(progress)?;
-        Ok(Migrated { project: self.project.name.clone(), from_format, format: leftoff_ledger::format() })
-    }
-
-    pub fn query_store(&mut self, sql: &str, limit: usize) -> Result<Rows> {
-        let (mut rows, mut cut) = (Vec::new(), false);
-        let ledger = Ledger::open(&self.store_dir(), SCHEMA, Access::Read, self.patience)?;
-        let columns = ledger.query(sql, |row| {
-            cut = rows.len() == limit;
-            rows.extend((!cut).then_some(row));
-            !cut
-        })?;
-        Ok(Rows { columns, rows, cut })
-    }
-
-    /// What deleting the project would erase. It works on a damaged store.
-    pub fn preview_deletion(&mut self) -> Result<Deletion> {
-        self.require_project()?;
-        let (store, items) = (self.store_dir(), self.review("").unwrap_or_default());
-        Ok(Deletion {
-            name: self.project.name.clone(),
-            bytes: bytes_under(&store),
-            store,
-            ops: self.read(|_, view| view.op_count()).ok(),
-            open_items: items.into_iter().map(|item| item.text).collect(),
-            kept_folders: self.work_folders(),
-        })
-    }
-
-    pub fn delete_project(&mut self) -> Result<()> {
-        self.environment.require_person("delete a project")?;
-        let _writers = Ledger::exclude_everyone(&self.store_dir(), self.patience)?;
-        Registry(&self.environment.home).delete(&self.project, self.site.as_ref())
     }
 }

@@ -8,11 +8,11 @@ use leftoff_work::retention::{Plan, Rule};
 use leftoff_work::snapshot::Snapshot;
 use serde::Serialize;
 
-use super::bytes_under;
+use crate::files::bytes_under;
 use crate::{Workspace, now};
 
 /// The git setting that turns retention on.
-pub const KEEP_DAYS: &str = "leftoff.keepDays";
+pub(crate) const KEEP_DAYS: &str = "leftoff.keepDays";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// The sessions and the snapshots that one step of retention drops at most.
 const STEP_MAX: (usize, usize) = (100, 10_000);

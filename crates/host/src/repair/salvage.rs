@@ -55,7 +55,7 @@ impl Workspace {
     }
 
     /// `draw` offers further bundles, through [`Salvage::draw_on`].
-    pub fn salvage_with(
+    fn salvage_with(
         &mut self,
         reason: &str,
         progress: &Progress,

@@ -1,17 +1,18 @@
 //! Reading the files that a scan lists, without reading what has not changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::Metadata;
 use std::io::{ErrorKind, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use bstr::{BString, ByteSlice};
+use bstr::{BStr, BString, ByteSlice};
 use leftoff_ledger::{BlobId, NewBlobs, Result, View};
 use leftoff_work::snapshot::{Entry, FileStatus, GitFile, Saved, SkipReason, Staged, Stat, Tree, Work};
 use rustix::fs::OFlags;
 
+use super::conversion::Conversions;
 use super::looks_secret;
 use crate::files::born_ns;
 use crate::git::{Git, Listed};
@@ -22,7 +23,7 @@ const IGNORED_BYTES_MAX: u64 = 1024 * 1024;
 const UNPUSHED_BYTES_MAX: u64 = 64 * 1024 * 1024;
 /// New content that one scan reads. What is left over waits for the next scan.
 const SCAN_BYTES_MAX: u64 = 256 * 1024 * 1024;
-/// Files are read in groups, and one git process hashes each group.
+/// Files are read in groups, with at most one git process to hash each group.
 const GROUP_FILES_MAX: usize = 200;
 const GROUP_BYTES_MAX: u64 = 8 * 1024 * 1024;
 /// File times advance in ticks, so a write right after a read can leave them as they were.
@@ -73,10 +74,34 @@ struct Unread {
     oid: Option<String>,
 }
 
+/// The last snapshot's tree.
+pub(super) struct Earlier<'a> {
+    tree: &'a Tree,
+    /// Those of its files that were found unchanged at the start of this scan.
+    unchanged: HashMap<&'a BStr, Metadata>,
+}
+
+impl<'a> Earlier<'a> {
+    pub fn new(site: &Site, tree: &'a Tree, looks_ahead: bool) -> Self {
+        let unchanged = |entry: &'a Entry| {
+            let metadata = site.root().join(entry.path.to_os_str_lossy()).symlink_metadata().ok()?;
+            is_unchanged(entry, &stat(&metadata)).then_some((entry.path.as_bstr(), metadata))
+        };
+        let files = tree.entries.iter().filter(|entry| looks_ahead && entry.saved().is_some());
+        Self { tree, unchanged: files.filter_map(unchanged).collect() }
+    }
+}
+
+fn is_unchanged(old: &Entry, stat: &Stat) -> bool {
+    old.stat.is_some_and(|seen| seen.settled && seen.same_content(stat))
+}
+
 struct Reader<'a> {
     site: &'a Site,
     view: &'a View<'a>,
     old: &'a Tree,
+    unchanged: HashMap<&'a BStr, Metadata>,
+    conversions: Conversions<'a>,
     /// `None` for a scan that stores nothing.
     blobs: Option<&'a mut NewBlobs>,
 }
@@ -85,11 +110,11 @@ pub(super) fn entries<'a>(
     site: &'a Site,
     view: &'a View<'a>,
     files: BTreeMap<BString, Listed>,
-    old: &'a Tree,
+    Earlier { tree: old, unchanged }: Earlier<'a>,
     deadline: Option<Instant>,
     blobs: Option<&'a mut NewBlobs>,
 ) -> Result<Vec<Entry>> {
-    let mut reader = Reader { site, view, old, blobs };
+    let mut reader = Reader { site, view, old, unchanged, conversions: Conversions::of(site), blobs };
     let (mut entries, mut unread) = (Vec::with_capacity(files.len()), Vec::new());
     let mut unpushed_bytes = 0;
     for (path, listed) in files {
@@ -148,7 +173,9 @@ impl Reader<'_> {
             stat: None,
             maker: None,
         };
-        let metadata = match path.symlink_metadata() {
+        let found =
+            self.unchanged.get(entry.path.as_bstr()).cloned().map_or_else(|| path.symlink_metadata(), Ok);
+        let metadata = match found {
             // Git calls a file missing when one of its folders has become a symlink.
             _ if mode == Some(0) => return (entry, None),
             _ if is_submodule => Err(SkipReason::DirtySubmodule),
@@ -172,8 +199,8 @@ impl Reader<'_> {
             None if is_executable => GitFile::EXECUTABLE,
             None => GitFile::REGULAR,
         };
-        let unchanged = |old: &&Entry| old.stat.is_some_and(|seen| seen.settled && seen.same_content(&stat));
-        let known = self.old.entry(entry.path.as_ref()).filter(unchanged).and_then(Entry::saved);
+        let known =
+            self.old.entry(entry.path.as_ref()).filter(|old| is_unchanged(old, &stat)).and_then(Entry::saved);
         entry.stat = Some(stat);
         entry.work = match known.filter(|saved| saved.oid.is_some() || !entry.is_seen_by_git()) {
             Some(saved) => Work::Saved(Saved { mode, ..saved.clone() }),
@@ -216,14 +243,18 @@ impl Reader<'_> {
             let blob = self.keep(&content)?;
             let same_bytes =
                 self.old.entry(entry.path.as_ref()).and_then(Entry::saved).filter(|saved| saved.blob == blob);
-            let sha256 = || {
-                self.site.config().text("extensions.objectFormat").is_some_and(|format| format == "sha256")
-            };
-            let oid = match (&file.oid, same_bytes) {
-                (Some(oid), _) => Some(oid.clone()),
-                _ if is_symlink => Some(Git::blob_id(&content, sha256())),
-                (None, saved) => saved.and_then(|saved| saved.oid.clone()),
-            };
+            let known = file.oid.clone().or_else(|| same_bytes.filter(|_| !is_symlink)?.oid.clone());
+            let oid = known.or_else(|| {
+                let is_as_stored = is_symlink
+                    || (entry.is_seen_by_git() && !self.conversions.may_change(&file.path, &content));
+                let sha256 = || {
+                    self.site
+                        .config()
+                        .text("extensions.objectFormat")
+                        .is_some_and(|format| format == "sha256")
+                };
+                is_as_stored.then(|| Git::blob_id(&content, sha256()))
+            });
             if oid.is_none() && entry.is_seen_by_git() {
                 unhashed.push(file);
             }
@@ -235,7 +266,7 @@ impl Reader<'_> {
         self.hash(&unhashed, entries)
     }
 
-    /// Only git knows which filters apply, so git gives the ids.
+    /// Only git can apply its filters, so it gives these files' ids.
     fn hash(&self, files: &[&Unread], entries: &mut [Entry]) -> Result<()> {
         if files.is_empty() {
             return Ok(());

@@ -1,6 +1,7 @@
 //! Scanning a checkout: git says what differs, and only files whose metadata moved are read.
 
 mod content;
+mod conversion;
 mod crowding;
 mod secret;
 
@@ -8,13 +9,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use bstr::{BString, ByteSlice};
+use content::Earlier;
 pub(crate) use content::{FILE_BYTES_MAX, read, stat};
-use leftoff_ledger::{Id, NewBlobs, Result, View};
+use leftoff_ledger::{Error, Id, NewBlobs, Result, View};
 use leftoff_work::snapshot::{
     Capture, Checkout, Entry, FileStatus, Moment, Present, Skip, SkipReason, Snapshot, Tree, Work,
 };
 pub(crate) use secret::looks_secret;
 
+use crate::codes;
 use crate::git::{Job, Listed, Status};
 use crate::local::Local;
 use crate::setup::Limits;
@@ -48,6 +51,11 @@ pub(crate) struct Begun {
     started: Instant,
 }
 
+/// Whether an error only means that the checkout cannot be looked at, which must not stop a reader or a write.
+pub(crate) fn cannot_look(error: &Error) -> bool {
+    [codes::GIT, codes::BAD_FILE, leftoff_ledger::codes::IO].contains(&error.code)
+}
+
 pub(crate) fn begin(site: &Site, only: &[String]) -> Result<Begun> {
     let pathspecs: Vec<String> = only.iter().map(|path| format!(":(literal){path}")).collect();
     Ok(Begun { started: Instant::now(), job: site.git.start_status(&pathspecs)? })
@@ -68,12 +76,12 @@ pub(crate) fn survey(site: &Site, view: &View<'_>) -> Result<Tree> {
 pub(crate) fn capture(
     site: &Site,
     view: &View<'_>,
-    session: Option<Id>,
-    moment: Moment<'_>,
+    begun: Begun,
+    (session, moment): (Option<Id>, Moment<'_>),
     extent: Extent<'_>,
 ) -> Result<Capture> {
     let mut blobs = NewBlobs::default();
-    let (present, took) = scan(site, view, begin(site, extent.only)?, extent, Some(&mut blobs))?;
+    let (present, took) = scan(site, view, begun, extent, Some(&mut blobs))?;
     let mut capture = Capture::new(
         view,
         &Local(Some(site), Default::default()),
@@ -99,6 +107,8 @@ fn scan(
         .transpose()?;
     let nothing = Tree::default();
     let old = previous.as_ref().map_or(&nothing, |(_, tree)| tree);
+    // Git is still at work, so the files that were dirty last time are looked at meanwhile.
+    let earlier = Earlier::new(site, old, extent.only.is_empty());
     let mut status = Status::parse(&begun.job.finish()?);
     let took = begun.started.elapsed();
     let same_base = previous.is_some() && old.checkout.commit == status.commit;
@@ -160,7 +170,7 @@ fn scan(
     leave_out_store(site, &mut files);
     skipped.extend(leave_out_excluded(site, &mut files, extent.pinned)?);
     let deadline = extent.time_limit.map(|limit| begun.started + took + limit);
-    let mut entries = content::entries(site, view, files, old, deadline, blobs)?;
+    let mut entries = content::entries(site, view, files, earlier, deadline, blobs)?;
     if narrow {
         let seen: BTreeSet<BString> = entries.iter().map(|entry| entry.path.clone()).collect();
         entries.extend(

@@ -9,8 +9,8 @@ use leftoff_work::session::Client;
 use super::edit::Edit;
 use super::json::JsonFile;
 use super::{Goal, toml};
+use crate::codes;
 use crate::environment::path_variable;
-use crate::{codes, hook};
 
 /// The tools of `leftoff mcp`. They read and write the record, and none runs a command.
 const TOOLS: [&str; 12] = [
@@ -27,7 +27,7 @@ fn home() -> Result<PathBuf> {
 }
 
 /// The folder of the user's own settings and transcripts.
-pub fn config_dir(client: Client) -> Result<PathBuf> {
+pub(crate) fn config_dir(client: Client) -> Result<PathBuf> {
     let (moved, usual) = match client {
         Client::Claude => (path_variable("CLAUDE_CONFIG_DIR"), ".claude"),
         Client::Codex => (path_variable("CODEX_HOME"), ".codex"),
@@ -44,6 +44,16 @@ pub fn config_dir(client: Client) -> Result<PathBuf> {
     std::path::absolute(&dir).on_file("find", &dir)
 }
 
+pub(crate) fn is_installed(client: Client) -> bool {
+    which::which(client.name()).is_ok() || config_dir(client).is_ok_and(|dir| dir.is_dir())
+}
+
+/// Where Claude Code keeps its MCP servers and the folders that it trusts.
+pub(crate) fn claude_state_file() -> Result<PathBuf> {
+    let is_moved = path_variable("CLAUDE_CONFIG_DIR").is_some();
+    Ok(if is_moved { config_dir(Client::Claude)? } else { home()? }.join(".claude.json"))
+}
+
 impl Goal<'_> {
     pub(super) fn edits(&self, notes: &mut Vec<String>) -> Result<Vec<Edit>> {
         let dir = match self.root {
@@ -54,14 +64,14 @@ impl Goal<'_> {
             Client::Claude => self.claude(&dir)?,
             Client::Codex => {
                 let mut hooks = JsonFile::open(dir.join("hooks.json"), self)?;
-                hooks.hooks(hook::codex::EVENTS)?;
+                hooks.hooks()?;
                 let server = toml::server(Edit::open(dir.join("config.toml"))?, self)?;
                 let has_server = server.is_some();
                 ([hooks.finish()].into_iter().chain(server).collect(), has_server)
             }
             Client::Gemini => {
                 let mut settings = JsonFile::open(dir.join("settings.json"), self)?;
-                settings.hooks(hook::gemini::EVENTS)?;
+                settings.hooks()?;
                 let has_server = settings.server(&["mcpServers"])?;
                 (vec![settings.finish()], has_server)
             }
@@ -76,11 +86,7 @@ impl Goal<'_> {
     }
 
     fn claude(&self, dir: &Path) -> Result<(Vec<Edit>, bool)> {
-        let state = match path_variable("CLAUDE_CONFIG_DIR") {
-            Some(_) => config_dir(Client::Claude)?,
-            None => home()?,
-        };
-        let mut state = JsonFile::open(state.join(".claude.json"), self)?;
+        let mut state = JsonFile::open(claude_state_file()?, self)?;
         // The shared `settings.json` and `.mcp.json` are no place for a path on this machine.
         let has_server = match self.root {
             Some(root) => state.server(&["projects", &root.to_string_lossy(), "mcpServers"])?,
@@ -88,7 +94,7 @@ impl Goal<'_> {
         };
         let name = if self.root.is_some() { "settings.local.json" } else { "settings.json" };
         let mut settings = JsonFile::open(dir.join(name), self)?;
-        settings.hooks(hook::claude::EVENTS)?;
+        settings.hooks()?;
         let tools = TOOLS.iter().filter(|_| has_server).map(|tool| format!("mcp__leftoff__{tool}"));
         settings.permissions(&tools.chain(SHELL_RULES.map(str::to_owned)).collect::<Vec<_>>())?;
         Ok((vec![settings.finish(), state.finish()], has_server))

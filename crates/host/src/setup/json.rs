@@ -11,6 +11,7 @@ use leftoff_work::session::Client;
 use super::Goal;
 use super::edit::Edit;
 use super::program::NAME;
+use crate::hook;
 
 /// Far above what a hook takes, and far below the ten minutes that clients would wait for a stuck one.
 const TIMEOUT_SECONDS: u32 = 30;
@@ -109,10 +110,11 @@ impl<'a> JsonFile<'a> {
         groups.iter().flat_map(objects).flat_map(in_group).collect()
     }
 
-    pub fn hooks(&mut self, events: &[&str]) -> Result<()> {
+    pub fn hooks(&mut self) -> Result<()> {
         let mut changed = Vec::new();
-        for &event in events {
-            if if self.goal.remove { self.remove_hook(event) } else { self.add_hook(event)? } {
+        for &event in hook::events(self.goal.client) {
+            let has_changed = if self.goal.remove { self.remove_hook(event) } else { self.add_hook(event)? };
+            if has_changed {
                 changed.push(event);
             }
         }

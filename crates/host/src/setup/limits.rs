@@ -1,6 +1,6 @@
 //! The folders in which agents are recorded.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use leftoff_ledger::Result;
 use leftoff_work::codes::BAD_INPUT;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Request;
 use super::edit::Edit;
+use crate::files::descend;
 
 const FILE: &str = "recording.json";
 
@@ -24,7 +25,11 @@ pub struct Limits {
 impl Limits {
     /// A file that cannot be read is an error, so that nothing is recorded against the user's wish.
     pub fn read(home: &Path) -> Result<Self> {
-        Self::parse(&Edit::open(home.join(FILE))?)
+        Edit::open(home.join(FILE)).and_then(|file| Self::parse(&file)).map_err(|error| {
+            error.hint(
+                "Fix that file, or delete it to lift every limit. Until then no event or file is recorded.",
+            )
+        })
     }
 
     fn parse(file: &Edit) -> Result<Self> {
@@ -73,7 +78,7 @@ impl Limits {
     }
 
     /// Whether `path`, whose links must be resolved, is in an excluded folder.
-    pub fn excludes(&self, path: &Path) -> bool {
+    pub(crate) fn excludes(&self, path: &Path) -> bool {
         self.exclude.iter().any(|excluded| path.starts_with(excluded))
     }
 
@@ -121,12 +126,5 @@ fn resolve(from: &Path, path: &Path) -> PathBuf {
         None => from.join(path),
     };
     let existing = |dir: &Path| Some((dir.canonicalize().ok()?, path.strip_prefix(dir).ok()?));
-    let Some((mut resolved, rest)) = path.ancestors().find_map(existing) else { return path };
-    for part in rest.components() {
-        match part {
-            Component::ParentDir => drop(resolved.pop()),
-            part => resolved.push(part),
-        }
-    }
-    resolved
+    path.ancestors().find_map(existing).map_or_else(|| path.clone(), |(dir, rest)| descend(dir, rest))
 }

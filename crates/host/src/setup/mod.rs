@@ -10,7 +10,7 @@ mod toml;
 
 use std::path::{Path, PathBuf};
 
-pub use clients::config_dir;
+pub(crate) use clients::{claude_state_file, config_dir, is_installed};
 use edit::Edit;
 use leftoff_ledger::Result;
 use leftoff_work::Named;
@@ -118,7 +118,7 @@ fn chosen_clients(request: &Request) -> Result<Vec<Client>> {
     let mut clients = Vec::new();
     for &client in Client::ALL {
         let is_chosen = match request.clients.is_empty() {
-            true => request.remove || which::which(client.name()).is_ok() || config_dir(client)?.is_dir(),
+            true => request.remove || is_installed(client),
             false => request.clients.contains(&client),
         };
         clients.extend(is_chosen.then_some(client));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use leftoff_ledger::{IoContext, Result};
+use leftoff_ledger::Result;
 use leftoff_work::Named;
 use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::session::Client;
@@ -16,8 +16,7 @@ pub(super) struct Program {
 
 impl Program {
     pub fn current() -> Result<Self> {
-        let running =
-            std::env::current_exe().and_then(std::fs::canonicalize).on_file("find", Path::new(NAME))?;
+        let running = crate::process::own_binary()?;
         // A package manager's link outlives the versioned file that it points to.
         let link = which::which(NAME)
             .ok()

@@ -191,10 +191,5 @@ fn command_line(words: &[String]) -> String {
 
 fn file_path(url: &str) -> PathBuf {
     let Some(encoded) = url.strip_prefix("file://") else { return url.into() };
-    let mut pieces = encoded.split('%');
-    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
-    for (digits, rest) in pieces.filter_map(|piece| piece.split_at_checked(2)) {
-        bytes.extend(u8::from_str_radix(digits, 16).into_iter().chain(rest.bytes()));
-    }
-    String::from_utf8_lossy(&bytes).into_owned().into()
+    percent_encoding::percent_decode_str(encoded).decode_utf8_lossy().into_owned().into()
 }

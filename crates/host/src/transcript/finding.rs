@@ -10,6 +10,7 @@ use leftoff_work::session::Client;
 
 use crate::Workspace;
 use crate::environment::path_variable;
+use crate::files::children;
 use crate::setup::config_dir;
 use crate::site::Site;
 
@@ -52,7 +53,7 @@ pub fn recognise(first_bytes: &[u8]) -> Option<Client> {
 
 /// The `.jsonl` files that lie exactly `depth` folders below `dir`, by name.
 fn files(dir: &Path, depth: usize) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let entries = children(dir);
     let mut found: Vec<PathBuf> = match depth {
         0 => entries
             .filter(|path| path.extension().is_some_and(|it| it == "jsonl") && path.is_file())
@@ -73,7 +74,7 @@ pub(super) fn subagents(client: Client, transcript: &Path) -> Vec<PathBuf> {
 impl Workspace {
     /// The transcripts of sessions that ran in this checkout and are not in its record.
     pub fn past_transcripts(&mut self, clients: &[Client]) -> Result<Vec<(Client, PathBuf)>> {
-        let site = self.site.as_ref().filter(|site| site.config().flag("leftoff.enabled") != Some(false));
+        let site = self.site.as_ref().filter(|site| !site.is_recording_off());
         let Some(root) = site.map(|site| site.root().to_owned()) else { return Ok(Vec::new()) };
         // A repository within this one has a record of its own.
         let is_here = |dir: PathBuf| {

@@ -11,7 +11,7 @@ use leftoff_work::{SCHEMA, effect};
 use semver::Version;
 use serde::Serialize;
 
-use crate::{Environment, Target, codes, process, repair};
+use crate::{Environment, codes, process, repair};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Where releases are published, such as `https://github.com/OWNER/leftoff/releases/latest/download`.
@@ -88,7 +88,7 @@ pub fn roll_back(environment: &Environment) -> Result<Updated> {
     let asked =
         release::run(Command::new(&previous).args(["update", "--store-format"]), "ask the previous binary")?;
     let reads: i64 = asked.parse().unwrap_or(0);
-    for workspace in repair::workspaces(environment, &Target::default(), true)? {
+    for workspace in repair::every_workspace(environment) {
         let ledger =
             Ledger::open_any_format(&workspace.store_dir(), SCHEMA, Access::Read, workspace.patience);
         // A damaged store will be salvaged into this binary's format.
@@ -124,8 +124,7 @@ struct Installed {
 
 impl Installed {
     fn find(environment: &Environment) -> Result<Self> {
-        let binary =
-            std::env::current_exe().and_then(std::fs::canonicalize).on_file("find", Path::new("leftoff"))?;
+        let binary = process::own_binary()?;
         if let Some(command) = upgrade_command(&binary) {
             return Err(codes::MANAGED_BINARY
                 .error(format!("a package manager owns {}", binary.display()))
@@ -174,7 +173,7 @@ fn upgrade_command(binary: &Path) -> Option<&'static str> {
 
 /// A new binary may migrate the store, and the old one could then not record how the effect ended.
 fn require_no_running_effect(environment: &Environment) -> Result<()> {
-    for mut workspace in repair::workspaces(environment, &Target::default(), true)? {
+    for mut workspace in repair::every_workspace(environment) {
         // A store that this binary cannot read is a reason to update.
         let open = workspace.read(|workspace, view| effect::unknown(view, &workspace.machine(), usize::MAX));
         if let Some((_, run)) = open.unwrap_or_default().iter().find(|(_, run)| run.running) {

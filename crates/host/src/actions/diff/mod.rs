@@ -65,9 +65,12 @@ impl Side<'_> {
                 });
                 file(saved.mode, content, "unreadable")
             }
-            (Some(Work::Saved(saved)), _) => {
-                Version::File { mode: saved.mode, content: view.blob(saved.blob)? }
-            }
+            (Some(Work::Saved(saved)), _) => match view.blob(saved.blob) {
+                Err(error) if error.code == leftoff_ledger::codes::PURGED => {
+                    Version::Withheld("it held a secret, and was purged")
+                }
+                content => Version::File { mode: saved.mode, content: content? },
+            },
             (None, Some(base)) if base.mode == GitFile::SUBMODULE => Version::Withheld("a submodule"),
             (None, Some(base)) => file(
                 base.mode,

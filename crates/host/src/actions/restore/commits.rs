@@ -5,14 +5,14 @@ use leftoff_work::text;
 
 use super::super::snapshots::find;
 use crate::Workspace;
+use crate::git::is_oid;
 
 impl Workspace {
     /// Fast-forwards their branch if it is checked out, or else makes a new branch. Returns which, in words.
     pub(super) fn restore_commits(&mut self, id: &str) -> Result<String> {
         let snapshot = self.read(|_, view| find(view, id))?;
         // The snapshot came from another machine, and git would take any other text as an option or a ref.
-        let is_oid = |tip: &&str| tip.len() >= 40 && tip.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let tip = snapshot.checkout.commit.as_deref().filter(is_oid);
+        let tip = snapshot.checkout.commit.as_deref().filter(|tip| is_oid(tip));
         let (commits, tip) = snapshot.commits.zip(tip).ok_or_else(|| {
             NOT_FOUND
                 .error(format!("snapshot {} holds no commits", snapshot.id.short()))

@@ -19,10 +19,7 @@ pub(super) struct Moved {
 }
 
 pub(super) fn moved(site: &Site, snapshot: &Snapshot, base_missing: bool) -> Moved {
-    let head = site
-        .repository
-        .as_ref()
-        .and_then(|_| site.git.lines(&["rev-parse", "--verify", "--quiet", "HEAD"]).pop());
+    let head = site.commit();
     let (base, pushed) = (snapshot.checkout.commit.as_deref(), snapshot.checkout.pushed.as_deref());
     let from = if base_missing { pushed.filter(|pushed| site.git.has_commit(pushed)) } else { base };
     let changes = if from == head.as_deref() { None } else { site.git.base_changes(from, head.as_deref()) };

@@ -11,14 +11,14 @@ use std::path::PathBuf;
 use bstr::{BString, ByteSlice};
 use leftoff_ledger::{Answer, Id, Outcome, Request, Result, Scope};
 use leftoff_work::shell::Impact;
-use leftoff_work::snapshot::{Loss, Moment, Snapshot, Work};
+use leftoff_work::snapshot::{Loss, Moment, Snapshot};
 use leftoff_work::text;
 use leftoff_work::trace::Action;
 use plan::Plan;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::snapshots::find;
+use super::snapshots::{find, is_unsaved};
 use crate::scan::Extent;
 use crate::{Workspace, Write, codes, now};
 
@@ -183,9 +183,8 @@ impl Workspace {
                         .hint("Restore into a folder with --to DIR.")
                 })?;
                 let tree = snapshot.tree(tx)?;
-                let unsaved = |path: &&BString| {
-                    tree.entry(path.as_bstr()).is_some_and(|entry| matches!(entry.work, Work::Skipped(_)))
-                };
+                let unsaved =
+                    |path: &&BString| tree.entry(path.as_bstr()).is_some_and(|entry| is_unsaved(tx, entry));
                 match touched.iter().find(unsaved) {
                     Some(path) => Err(codes::IN_THE_WAY
                         .error(format!(

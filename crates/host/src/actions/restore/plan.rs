@@ -10,9 +10,10 @@ use leftoff_work::text;
 
 use super::target::{self, OnDisk};
 use super::{Restore, Restored, merge};
-use crate::actions::snapshots::Pathspecs;
+use crate::actions::snapshots::is_purged;
 use crate::codes;
 use crate::git::Status;
+use crate::paths::Pathspecs;
 use crate::site::Site;
 
 pub(super) struct Plan {
@@ -135,6 +136,14 @@ pub(super) fn make(
         let is_there = |file: &Option<NewFile>| file.as_ref().is_some_and(|file| file.is(&on_disk));
         if file.is_none() && !(exists && (restore.delete || restore.undo) && into.is_none()) {
             report.not_deleted.extend((exists && into.is_none()).then_some(name));
+            continue;
+        }
+        if let Some(NewFile { content: Source::Stored(blob), .. }) = &file
+            && !is_there(&file)
+            && is_purged(view, *blob)
+        {
+            report.from_staged.retain(|staged| *staged != name);
+            report.not_saved.push(format!("{name} (it held a secret, and was purged)"));
             continue;
         }
         let newer = moved.as_ref().and_then(|moved| moved.changes.get(&path));

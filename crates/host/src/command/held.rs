@@ -11,20 +11,20 @@ use std::time::Duration;
 use leftoff_work::machine::{Liveness, Process};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::actions::check::{self, Ran};
+use super::Ran;
 use crate::process;
 
 /// How long a command that has timed out gets to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Dropping it, or dying, ends the child with its command not started.
-pub(super) struct Held {
+pub(crate) struct Held {
     pub child: Process,
     gate: UnixStream,
     ended: mpsc::Receiver<std::io::Result<Ran>>,
 }
 
-pub(super) struct Ended {
+pub(crate) struct Ended {
     pub ran: Ran,
     pub timed_out: bool,
 }
@@ -48,7 +48,7 @@ impl Held {
             });
         }
         let (report, ended) = mpsc::channel();
-        std::thread::spawn(move || report.send(check::run(command, stdout_is_taken)));
+        std::thread::spawn(move || report.send(super::run(command, stdout_is_taken)));
         let mut pid = [0; 4];
         if let Err(error) = gate.read_exact(&mut pid) {
             return Err(ended.recv().ok().and_then(Result::err).unwrap_or(error));

@@ -1,10 +1,12 @@
+mod restore;
+
 use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use leftoff_host::actions::{Against, FileDiff, Restore, Restored, SnapshotDetail, workspace_of_snapshot};
+use leftoff_host::actions::{Against, FileDiff, SnapshotDetail, workspace_of_snapshot};
 use leftoff_host::{Environment, Workspace};
-use leftoff_ledger::{Access, Page, Result};
+use leftoff_ledger::{Page, Result};
 use leftoff_work::snapshot::{FileStatus, SnapshotSummary};
 use leftoff_work::text;
 use serde::Serialize;
@@ -48,31 +50,7 @@ enum Command {
         other: Option<String>,
     },
     /// Put files back; what they replace is snapshotted first
-    Restore {
-        /// The snapshot
-        id: String,
-        /// Only these files or folders
-        #[arg(value_name = "PATH")]
-        paths: Vec<PathBuf>,
-        /// Write into this folder instead; it works even when the repository is gone
-        #[arg(long, value_name = "DIR")]
-        to: Option<PathBuf>,
-        /// Also delete the files that the snapshot has as deleted
-        #[arg(long)]
-        delete: bool,
-        /// Take the staged version of a file, where that differed
-        #[arg(long)]
-        staged: bool,
-        /// Merge with uncommitted changes instead of replacing them; a file that conflicts is left alone
-        #[arg(long, conflicts_with = "to")]
-        merge: bool,
-        /// Take back the restore that printed this id, and touch nothing else
-        #[arg(long, conflicts_with_all = ["to", "staged", "merge"])]
-        undo: bool,
-        /// First bring back the commits that `sync --with-work` sent: by a fast-forward, or else on a new branch
-        #[arg(long, conflicts_with_all = ["to", "undo"])]
-        commits: bool,
-    },
+    Restore(restore::Arguments),
 }
 
 #[derive(clap::Args)]
@@ -127,7 +105,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             })
         }
         Command::Show { patch, stat } => {
-            let workspace = holder(context, &patch.id, Access::Read)?;
+            let workspace = holder(context, &patch.id)?;
             let diffs = if stat {
                 Vec::new()
             } else {
@@ -139,7 +117,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         }
         Command::Diff { patch, other } => {
             let against = other.as_deref().map_or(Against::Checkout, Against::Snapshot);
-            let items = holder(context, &patch.id, Access::Read)?.diff(
+            let items = holder(context, &patch.id)?.diff(
                 &patch.id,
                 against,
                 &patch.paths,
@@ -162,18 +140,12 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             }
             output.data(&Page { items, next: None }, |page| coloured(&page.items))
         }
-        Command::Restore { id, paths, to, delete, staged, merge, undo, commits } => {
-            let restore = Restore { id, paths, to, delete, staged, merge, undo, commits };
-            output.answer(
-                &holder(context, &restore.id, Access::Read)?.restore(&restore, request_id)?,
-                |restored| describe_restored(restored, &restore),
-            )
-        }
+        Command::Restore(arguments) => restore::run(arguments, context),
     }
 }
 
-fn holder<'a>(context: &'a mut Context, id: &str, access: Access) -> Result<&'a mut Workspace> {
-    let workspace = workspace_of_snapshot(Environment::read()?, &context.target(), id, access)?;
+fn holder<'a>(context: &'a mut Context, id: &str) -> Result<&'a mut Workspace> {
+    let workspace = workspace_of_snapshot(Environment::read()?, &context.target(), id)?;
     Ok(context.adopt(workspace))
 }
 
@@ -249,58 +221,4 @@ fn coloured(diffs: &[FileDiff]) -> String {
         }
     }
     words
-}
-
-fn describe_restored(restored: &Restored, asked: &Restore) -> String {
-    let written = restored.restored.len() + restored.merged.len();
-    let mut lines = vec![format!(
-        "Restored {} from snapshot {} to {}",
-        text::count(written, "file"),
-        restored.id.short(),
-        text::line(&restored.dir, 4096)
-    )];
-    lines.extend(restored.commits.clone());
-    let lists = [
-        ("Restored", &restored.restored),
-        ("Merged with newer changes", &restored.merged),
-        (
-            "Left alone, as they conflict with uncommitted changes (--to DIR gives the saved ones)",
-            &restored.not_merged,
-        ),
-        ("Deleted in the snapshot", &restored.absent),
-        ("As they were staged", &restored.from_staged),
-        ("Already the same", &restored.unchanged),
-        ("Deleted", &restored.deleted),
-        ("Deleted in the snapshot but left in place (--delete removes them)", &restored.not_deleted),
-        ("Another version was staged (--staged restores it)", &restored.other_staged),
-        ("Not in the snapshot", &restored.not_saved),
-    ];
-    lines.extend(
-        lists
-            .into_iter()
-            .filter(|(_, paths)| !paths.is_empty())
-            .map(|(what, paths)| format!("  {what}: {}", text::some_of(paths, paths.len(), 20))),
-    );
-    if let Some(base) = restored.base.as_ref().filter(|_| restored.base_missing) {
-        let pushed = restored
-            .pushed
-            .as_ref()
-            .map(|pushed| format!(" The newest pushed commit below it is {}.", text::line(pushed, 64)));
-        lines.push(format!(
-            "All other files are in its base commit {}, which is missing here.{}",
-            text::line(base, 64),
-            pushed.unwrap_or_default()
-        ));
-    } else if let Some(base) = restored.base.as_ref().filter(|_| asked.to.is_some() && asked.paths.is_empty())
-    {
-        lines.push(format!("All other files are in its base commit {}.", text::line(base, 64)));
-    }
-    if !restored.replaced.is_empty() && !asked.undo {
-        lines.push(format!(
-            "{CAUTION}This replaced other uncommitted changes{CAUTION:#} in {}. They are saved: to keep both, undo and restore with --merge.",
-            text::some_of(&restored.replaced, restored.replaced.len(), 20)
-        ));
-    }
-    lines.extend(restored.undo.as_ref().map(|undo| format!("To undo: {undo}")));
-    lines.join("\n")
 }

@@ -1,0 +1,45 @@
+//! Running a user's command, for a check or an effect.
+
+mod held;
+mod relay;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+pub(crate) use held::{Ended, Held};
+use leftoff_ledger::{Error, Result};
+use leftoff_work::codes::BAD_INPUT;
+use leftoff_work::text;
+pub(crate) use relay::{Ran, run};
+
+use crate::codes;
+
+pub(crate) fn shell(script: &str) -> Vec<OsString> {
+    ["sh", "-c", script].map(OsString::from).into()
+}
+
+/// The words as they are recorded, and as a shell would take them.
+pub(crate) fn line(words: &[OsString]) -> Result<String> {
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+    shlex::try_join(words.iter().map(|word| &**word)).map_err(|error| BAD_INPUT.error(error.to_string()))
+}
+
+/// Fails now if there is no such program, so that nothing is recorded of it.
+pub(crate) fn in_dir(words: &[OsString], dir: &Path) -> Result<Command> {
+    let (first, arguments) = words
+        .split_first()
+        .ok_or_else(|| BAD_INPUT.error("there is no command to run").hint("Put it after `--`."))?;
+    let program = which::which_in(first, std::env::var_os("PATH"), dir)
+        .map_err(|_| cannot_run(&first.to_string_lossy(), dir, "there is no such program"))?;
+    let mut command = Command::new(program);
+    command.arg0(first).args(arguments).current_dir(dir);
+    Ok(command)
+}
+
+pub(crate) fn cannot_run(line: &str, dir: &Path, why: impl std::fmt::Display) -> Error {
+    codes::CANNOT_RUN
+        .error(format!("cannot run {} in {}: {why}", text::code(line, 200), dir.display()))
+        .hint("Nothing ran. Give the program and each argument as separate words, or use: -- sh -c '…'")
+}
