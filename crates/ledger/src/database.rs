@@ -47,7 +47,7 @@ pub(crate) fn open(generation: &Path, access: Access, patience: Duration) -> Res
         known if (1..=format()).contains(&known) => Ok((connection, known)),
         newer if (1..FORMAT_PLAUSIBLE_MAX).contains(&newer) => Err(codes::STORE_NEWER
             .error(format!("this store has format {newer}, and this leftoff reads format {}", format()))
-            .hint("Upgrade leftoff. The store was not changed.")),
+            .hint("Upgrade with `leftoff update`. The store was not changed.")),
         _ => Err(Error::damaged(format!("{} is not a leftoff database", path.display()))),
     }
 }
