@@ -41,6 +41,9 @@ struct Gate<'a> {
     entries: &'a [Entry],
     account: &'a str,
     role: Role,
+    is_exclusive: bool,
+    /// What the purges among them erase.
+    secrets: Secrets,
 }
 
 impl Gate<'_> {
@@ -74,44 +77,56 @@ impl Gate<'_> {
             _ => intake.validate(batch.view(), op).err().map(|error| error.message),
         })
     }
+
+    /// Takes the op in, or says why not. In an exclusive push, a refusal is an error.
+    fn pass(
+        &mut self,
+        batch: &mut Batch<'_>,
+        intake: &mut Intake,
+        parcel: Parcel,
+    ) -> Result<Option<Refused>> {
+        let op = &parcel.op;
+        if let Some(reason) = self.objection(batch, intake, op)? {
+            if self.is_exclusive {
+                return Err(crate::codes::FORBIDDEN.error(format!("the hub refused it: {reason}")));
+            }
+            let refused =
+                Refused { id: op.header.key, identity: op.identity(), verb: op.header.verb.clone(), reason };
+            return intake.pass_over(batch.view(), parcel).map(|()| Some(refused));
+        }
+        self.secrets.learn(batch.view(), op)?;
+        let decided = self.is_exclusive.then(|| op.clone());
+        if intake.take(batch, parcel)?
+            && let Some(op) = decided
+            && batch.view().is_contested(&op)?
+        {
+            return Err(leftoff_host::codes::OVERTAKEN.error("someone else was first"));
+        }
+        Ok(None)
+    }
 }
 
 impl Turn<'_> {
-    fn take(&mut self, parcels: Vec<Parcel>, is_exclusive: bool) -> Result<Pushed> {
+    /// The ops are decoded one at a time, since they then take many times their bytes.
+    fn take(&mut self, mut bundles: &[u8], is_exclusive: bool) -> Result<Pushed> {
         self.is_sync = true;
         let (head, mark) = (self.head, self.pending.mark);
         let cursor = |seq| if seq == head.cursor.seq { head.cursor } else { Cursor { seq, mark } };
         let (before, role) = (cursor(self.end()), self.caller.role(self.name).unwrap_or(Role::Reader));
-        let mut gate =
-            Gate { db: self.db, head, entries: &self.pending.entries, account: &self.caller.account, role };
-        let mut secrets = Secrets::default();
+        let mut gate = Gate {
+            db: self.db,
+            head,
+            entries: &self.pending.entries,
+            account: &self.caller.account,
+            role,
+            is_exclusive,
+            secrets: Secrets::default(),
+        };
         let take = |batch: &mut Batch<'_>| {
             let (mut intake, mut refused) = (Intake::new(batch.view())?, Vec::new());
-            for parcel in parcels {
-                let op = &parcel.op;
-                match gate.objection(batch, &intake, op)? {
-                    Some(reason) if is_exclusive => {
-                        return Err(crate::codes::FORBIDDEN.error(format!("the hub refused it: {reason}")));
-                    }
-                    Some(reason) => {
-                        refused.push(Refused {
-                            id: op.header.key,
-                            identity: op.identity(),
-                            verb: op.header.verb.clone(),
-                            reason,
-                        });
-                        intake.pass_over(batch.view(), parcel)?;
-                    }
-                    None => {
-                        secrets.learn(batch.view(), op)?;
-                        let decided = is_exclusive.then(|| op.clone());
-                        let is_new = intake.take(batch, parcel)?;
-                        if decided.filter(|_| is_new).map(|op| batch.view().is_contested(&op)).transpose()?
-                            == Some(true)
-                        {
-                            return Err(leftoff_host::codes::OVERTAKEN.error("someone else was first"));
-                        }
-                    }
+            while !bundles.is_empty() {
+                for parcel in bundle::Reader::new(&mut bundles) {
+                    refused.extend(gate.pass(batch, &mut intake, parcel?)?);
                 }
             }
             intake.finish(batch.view())?;
@@ -119,7 +134,7 @@ impl Turn<'_> {
         };
         // A purge alters earlier ops, which only a savepoint can take back.
         let pushed = self.workspace.hosted_ledger().write(|batch| batch.attempt(take)?)?;
-        secrets.erase_from_retained(self.db, head.project).map(|()| pushed)
+        gate.secrets.erase_from_retained(gate.db, head.project).map(|()| pushed)
     }
 
     fn give(&mut self, after: Cursor, bytes_max: u64) -> Result<(Vec<u8>, Cursor)> {
@@ -142,14 +157,6 @@ impl Turn<'_> {
         })?;
         Ok((bundle, self.head.cursor_at(self.db, through)?.unwrap_or(after)))
     }
-}
-
-fn parcels_in(mut bundles: &[u8]) -> Result<Vec<Parcel>> {
-    let mut parcels = Vec::new();
-    while !bundles.is_empty() {
-        bundle::Reader::new(&mut bundles).try_for_each(|parcel| parcel.map(|parcel| parcels.push(parcel)))?;
-    }
-    Ok(parcels)
 }
 
 /// Sends what is written to it on as a response's body, and waits while the reader does.
@@ -180,10 +187,10 @@ impl Hub {
     ) -> Result<Pushed> {
         let room = self.push_room.clone().acquire_many_owned(wire::unpacked_bytes_max(&packed)? as u32).await;
         // The room goes with the ops, since their sender may hang up at any time.
-        let (parcels, room) = blocking(move || Ok((parcels_in(&wire::unpack(&packed)?)?, room))).await?;
+        let (bundles, room) = blocking(move || Ok((wire::unpack(&packed)?, room))).await?;
         let take = move |turn: &mut Turn<'_>| {
             let _room = room;
-            turn.take(parcels, is_exclusive)
+            turn.take(&bundles, is_exclusive)
         };
         self.visit(project, Need::new(caller, Role::Writer), take).await
     }
