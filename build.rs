@@ -6,10 +6,13 @@ use std::process::Command;
 /// The first glibc whose loader reads packed relocations.
 const PACKING_SINCE: [u32; 2] = [2, 36];
 
+fn answer(program: &str, question: &str) -> Option<String> {
+    let output = Command::new(program).arg(question).output().ok()?;
+    Some(String::from_utf8(output.stdout).ok()?.trim().to_owned())
+}
+
 fn glibc_version() -> Option<Vec<u32>> {
-    let output = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?;
-    let text = String::from_utf8(output.stdout).ok()?;
-    text.trim().strip_prefix("glibc ")?.split('.').map(|part| part.parse().ok()).collect()
+    answer("getconf", "GNU_LIBC_VERSION")?.strip_prefix("glibc ")?.split('.').map(|part| part.parse().ok()).collect()
 }
 
 fn main() {
@@ -23,6 +26,10 @@ fn main() {
         return;
     }
     println!("cargo::rustc-link-arg-bins=-T{root}/link/hot.ld");
+    // With the unwinder inside, there is one library fewer to load.
+    if let Some(unwinder) = answer("cc", "-print-file-name=libgcc_eh.a").filter(|path| path.starts_with('/')) {
+        println!("cargo::rustc-link-arg-bins=-Wl,--whole-archive,{unwinder},--no-whole-archive");
+    }
     if glibc_version().is_some_and(|version| version[..] >= PACKING_SINCE[..]) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }

@@ -120,8 +120,9 @@ impl Stage {
         }))
     }
 
-    /// A hook of a Claude Code session whose process is this one.
+    /// A hook of a session whose process is this one. `event` is Claude Code's, or else `CLIENT:EVENT`.
     pub fn hook(&self, event: &str, mut payload: Value) -> Result<Command> {
+        let (client, event) = event.split_once(':').unwrap_or(("claude", event));
         (payload["hook_event_name"], payload["cwd"]) = (event.into(), json!(self.repo));
         if payload.get("session_id").is_none() {
             payload["session_id"] = format!("bench-{}", std::process::id()).into();
@@ -129,7 +130,7 @@ impl Stage {
         let mut input = tempfile::tempfile()?;
         input.write_all(payload.to_string().as_bytes())?;
         input.rewind()?;
-        let mut command = self.leftoff("hook claude");
+        let mut command = self.leftoff(&format!("hook {client}"));
         command.env("CLAUDE_PID", std::process::id().to_string()).stdin(input);
         Ok(command)
     }

@@ -17,6 +17,22 @@ pub struct Sample {
     pub megabytes: f64,
 }
 
+pub fn median(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[(sorted.len() - 1) / 2]
+}
+
+impl Sample {
+    /// The median time and the highest memory.
+    pub fn summary(samples: &[Self]) -> Self {
+        Self {
+            ms: median(&Vec::from_iter(samples.iter().map(|sample| sample.ms))),
+            megabytes: samples.iter().map(|sample| sample.megabytes).fold(0.0, f64::max),
+        }
+    }
+}
+
 pub struct Case<'a> {
     name: String,
     run: Box<dyn FnMut(usize) -> Result<Sample> + 'a>,
@@ -57,7 +73,7 @@ impl<'a> Case<'a> {
     }
 }
 
-/// Each case's median time and highest memory, by its name.
+/// Each case's summary, by its name.
 pub struct Timings(HashMap<String, Sample>);
 
 impl std::ops::Index<&str> for Timings {
@@ -79,15 +95,5 @@ pub fn measure(mut cases: Vec<Case<'_>>, runs: usize) -> Result<Timings> {
             samples.entry(case.name.clone()).or_default().extend((run >= WARM_UP_RUNS).then_some(sample));
         }
     }
-    let summarize = |(name, mut samples): (String, Vec<Sample>)| {
-        samples.sort_by(|a, b| a.ms.total_cmp(&b.ms));
-        (
-            name,
-            Sample {
-                ms: samples[samples.len() / 2].ms,
-                megabytes: samples.iter().map(|sample| sample.megabytes).fold(0.0, f64::max),
-            },
-        )
-    };
-    Ok(Timings(samples.into_iter().map(summarize).collect()))
+    Ok(Timings(samples.into_iter().map(|(name, samples)| (name, Sample::summary(&samples))).collect()))
 }

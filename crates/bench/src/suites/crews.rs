@@ -1,4 +1,4 @@
-//! Listing a large crew, on a tmux server of its own.
+//! Running a large crew, on a tmux server of its own.
 
 use std::process::Command;
 
@@ -12,6 +12,7 @@ use crate::timing::{Case, measure};
 const AGENTS: usize = 50;
 const LIST: &str = "agent list";
 const TMUX: &str = "tmux list-panes";
+const OTHERS: [&str; 4] = ["agent spawn", "agent send", "agent read", "agent close"];
 
 pub fn run(bench: &Bench) -> Result<()> {
     let (stage, scratch) = (Stage::new(bench, "ops", 100, 10)?, tempfile::tempdir()?);
@@ -40,10 +41,23 @@ pub fn run(bench: &Bench) -> Result<()> {
             Case::process(sized(LIST, AGENTS), |_| Ok(leftoff(LIST))),
             Case::process(sized(TMUX, AGENTS), |_| Ok(tmux(&panes))),
         ];
-        measure(cases, bench.runs)
+        let listed = measure(cases, bench.runs)?;
+        let cases = vec![
+            Case::process(OTHERS[0], |run| Ok(leftoff(&format!("agent spawn b{run} --command cat")))),
+            Case::process(OTHERS[1], |_| Ok(leftoff("agent send a0 Hello"))),
+            Case::process(OTHERS[2], |_| Ok(leftoff("agent read a0"))),
+            Case::process(OTHERS[3], |run| {
+                output(&mut leftoff(&format!("agent spawn c{run} --command cat")))?;
+                Ok(leftoff(&format!("agent close c{run} --yes")))
+            }),
+        ];
+        Ok((listed, measure(cases, bench.runs / 10)?))
     };
     let timings = timed();
     tmux(&["kill-server"]).output()?;
-    table(&timings?, "agents", &[AGENTS], &[(LIST, Target::times(10.0, READ).beyond(TMUX))]);
+    let (listed, others) = timings?;
+    table(&listed, "agents", &[AGENTS], &[(LIST, Target::times(10.0, READ).beyond(TMUX))]);
+    let others = OTHERS.map(|name| format!("`{name}` {:.0} ms", others[name].ms));
+    println!("\nBeside those agents, with no target: {}.", others.join(", "));
     Ok(())
 }

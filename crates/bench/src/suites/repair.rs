@@ -6,7 +6,7 @@ use crate::Bench;
 use crate::floors::bulk_seconds;
 use crate::report::{READ, Target, header, row, sized, table, thousands, verdict};
 use crate::stage::{Stage, bytes_under};
-use crate::timing::{measure, time_process};
+use crate::timing::{Sample, measure, median, time_process};
 
 const YEAR_SESSIONS: f64 = 2000.0;
 
@@ -21,21 +21,27 @@ pub fn run(bench: &Bench) -> Result<()> {
     table(&measure(cases, bench.runs / 4)?, "ops", &sizes, &[("`doctor`", Target::times(20.0, READ))]);
 
     println!();
-    header(&["Case (one run)", "Ops a second", "Bulk-insert floor", "Share", "Memory", "Target", ""]);
+    header(&["Case", "Ops a second", "Bulk-insert floor", "Share", "Memory", "Target", ""]);
     for (stage, &size) in stages.iter().zip(&sizes) {
         let scratch = tempfile::tempdir_in(&bench.dir)?;
-        let floor = size as f64 / bulk_seconds(&bench.dir, size)?;
         let backup = scratch.path().join("backup");
         time_process(stage.leftoff("store backup").arg(&backup))?;
-        let mut restore = stage.leftoff("store restore");
-        restore.arg(&backup).current_dir("/").env("LEFTOFF_HOME", scratch.path().join("home"));
-        let commands = [
-            ("doctor --deep", stage.leftoff("doctor --deep")),
-            ("store rebuild", stage.leftoff("store rebuild")),
-            ("store restore", restore),
-        ];
-        for (name, mut command) in commands {
-            let sample = time_process(&mut command)?;
+        // One slow sync can decide a short run.
+        let runs = if size < 100_000 { 5 } else { 1 };
+        let floor_seconds = (0..runs).map(|_| bulk_seconds(&bench.dir, size)).collect::<Result<Vec<_>>>()?;
+        let floor = size as f64 / median(&floor_seconds);
+        for name in ["doctor --deep", "store rebuild", "store restore"] {
+            let time = |run: usize| {
+                let mut command = stage.leftoff(name);
+                if name == "store restore" {
+                    command
+                        .arg(&backup)
+                        .current_dir("/")
+                        .env("LEFTOFF_HOME", scratch.path().join(run.to_string()));
+                }
+                time_process(&mut command)
+            };
+            let sample = Sample::summary(&(0..runs).map(time).collect::<Result<Vec<_>>>()?);
             let rate = size as f64 * 1000.0 / sample.ms;
             let (case, share, memory) = (
                 format!("`{name}`, {} ops", thousands(size)),

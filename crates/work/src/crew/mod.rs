@@ -16,6 +16,7 @@ use crate::session::Client;
 use crate::task::{self, Caller, ClaimTask};
 use crate::{Named, codes, text};
 
+const INDEX: &str = "ag";
 const NAME_BYTES_MAX: usize = 40;
 
 /// One agent of the crew, through all its deaths and revivals.
@@ -121,17 +122,16 @@ impl Program {
 impl Member {
     /// Some file systems ignore letter case, so names do too.
     fn key(name: &str) -> Key {
-        Key::new("ag").text(&name.to_ascii_lowercase())
+        Key::new(INDEX).text(&name.to_ascii_lowercase())
     }
 
     /// By name.
     pub fn all(view: &View<'_>) -> Result<Vec<Record<Self>>> {
-        view.all(Key::new("ag").ascending())
+        view.all(Key::new(INDEX).ascending())
     }
 
     pub fn named(view: &View<'_>, name: &str) -> Result<Option<Record<Self>>> {
-        let found = view.all::<Self>(Self::key(check_name(name)?).ascending())?;
-        Ok(found.into_iter().find(|member| member.name.eq_ignore_ascii_case(name)))
+        view.first(Self::key(check_name(name)?).ascending())
     }
 
     pub fn require(view: &View<'_>, name: &str) -> Result<Record<Self>> {

@@ -18,7 +18,7 @@ use crate::Bench;
 use crate::fill::shapes::{SESSION, Shape};
 use crate::report::{READ, WRITE, header, row, thousands};
 use crate::stage::{Stage, fill, output, source_path};
-use crate::timing::{Sample, measure, time_call, time_process};
+use crate::timing::{Sample, measure, median, time_call, time_process};
 
 const FILES: usize = 100;
 const ROUNDS_MAX: usize = 7;
@@ -146,11 +146,12 @@ fn time_shape(bench: &Bench, place: usize, results: &mut Results) -> Result<()> 
         time_process(&mut stage.leftoff(&prepare(&stage, names, step)?))
     };
     trial.time(("command", &steps::COMMANDS, rounds), command);
-    trial.time(("hook", &steps::HOOKS, rounds), |names, step, _| {
+    let hook = |names: &mut Names, step: &str, _: bool| {
         let (event, mut payload) = with_fields(&prepare(&stage, names, step)?)?;
         payload["session_id"] = SESSION.into();
         time_process(&mut stage.hook(&event, payload)?)
-    });
+    };
+    trial.time(("hook", &steps::HOOKS, rounds), hook);
     let tools = mcp::Server::start(&stage)?;
     trial.time(("MCP", &steps::TOOLS, rounds), |names, step, _| {
         let (tool, arguments) = with_fields(&prepare(&stage, names, step)?)?;
@@ -158,13 +159,8 @@ fn time_shape(bench: &Bench, place: usize, results: &mut Results) -> Result<()> 
     });
     drop(tools);
     trial.time(("command", &steps::WHOLE, 1), command);
+    trial.time(("syncing hook", &steps::SYNCING_HOOKS, rounds), hook);
     Ok(())
-}
-
-fn median(milliseconds: &[f64]) -> f64 {
-    let mut sorted = milliseconds.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted[(sorted.len() - 1) / 2]
 }
 
 fn label(Timed { surface, step, .. }: &Timed) -> String {

@@ -21,7 +21,7 @@ pub fn id_in(data: &Value) -> Result<String> {
 }
 
 impl Names {
-    /// It also gives the store a flow, an effect and a lane that is younger than all else.
+    /// It also gives the store a snapshot, a secret, a flow, an effect and a lane that is younger than all else.
     pub fn of(stage: &Stage, shape: Shape) -> Result<Self> {
         let mut random = fastrand::Rng::with_seed(1);
         let (text, word) = match shape {
@@ -30,7 +30,11 @@ impl Names {
         };
         let id = |line: &str| id_in(&stage.json(line)?);
         let file = stage.repo.join(source_path(1)).display().to_string();
+        stage.write(&source_path(2), "// not committed\n")?;
+        stage.write("../secret", "a secret that the store holds")?;
+        stage.json("add observation 'Here is a secret that the store holds'")?;
         let values = HashMap::from([
+            ("$snapshot", id("snapshot save")?),
             ("$root", id(&format!("list --label {ROOT}"))?),
             ("$leaf", id(&format!("list --label {LEAF}"))?),
             ("$session", id("session list")?),

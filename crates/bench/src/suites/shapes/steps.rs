@@ -24,6 +24,8 @@ pub const COMMANDS: Steps = Steps {
         "session list",
         "session show $session",
         "snapshot list",
+        "snapshot show $snapshot",
+        "snapshot diff $snapshot",
         "check list",
         "effect list",
         "flow list",
@@ -51,6 +53,7 @@ pub const COMMANDS: Steps = Steps {
         "recover",
         "review dismiss $checkpoint",
         "snapshot save",
+        "snapshot restore $snapshot --to ../restored-$run",
         "check -- true",
         "effect run --key effect-$run -- true",
         "lane create lane-$run",
@@ -80,10 +83,34 @@ pub const COMMANDS: Steps = Steps {
 
 /// These read the whole store by nature, and run once.
 pub const WHOLE: Steps = Steps {
-    reads: &["export", "graph", "doctor --deep"],
-    writes: &["store backup ../backup", "store rebuild"],
+    reads: &["export -o ../export", "graph", "doctor --deep", "doctor --disk"],
+    writes: &[
+        "store backup ../backup",
+        "store verify ../backup",
+        "store restore ../backup",
+        "store rebuild",
+        "import ../export",
+        "store purge --from ../secret --yes",
+        "store prune --keep-days 0 --yes",
+        "remote add origin ../record --personal",
+        "sync",
+        "remote status",
+    ],
 };
 
+/// With the personal folder that [`WHOLE`] leaves.
+pub const SYNCING_HOOKS: Steps = Steps {
+    reads: &[],
+    writes: &[
+        r#"SessionStart {"source": "resume"}"#,
+        r#"UserPromptSubmit {"prompt": "$text"}"#,
+        r#"PreToolUse {"tool_name": "Read", "tool_use_id": "look-$run", "tool_input": {"file_path": "$file"}}"#,
+        r#"PostToolUse {"tool_name": "Edit", "tool_use_id": "sent-$run", "tool_input": {"file_path": "$edited"}}"#,
+        r#"Stop {"last_assistant_message": "$text"}"#,
+    ],
+};
+
+/// They are Claude Code's, unless they name another client.
 pub const HOOKS: Steps = Steps {
     reads: &[],
     writes: &[
@@ -102,6 +129,18 @@ pub const HOOKS: Steps = Steps {
         r#"StopFailure {}"#,
         r#"Stop {"last_assistant_message": "$text"}"#,
         r#"SessionEnd {"reason": "other"}"#,
+        r#"codex:UserPromptSubmit {"prompt": "$text"}"#,
+        r#"codex:PreToolUse {"tool_name": "Bash", "tool_use_id": "make-$run", "tool_input": {"command": "make"}}"#,
+        r#"codex:PostToolUse {"tool_name": "Bash", "tool_use_id": "make-$run", "tool_input": {"command": "make"}, "tool_response": "$text"}"#,
+        r#"codex:Stop {"last_assistant_message": "$text"}"#,
+        r#"gemini:BeforeAgent {"prompt": "$text"}"#,
+        r#"gemini:BeforeTool {"tool_name": "run_shell_command", "tool_input": {"command": "make"}}"#,
+        r#"gemini:AfterTool {"tool_name": "run_shell_command", "tool_input": {"command": "make"}, "tool_response": {"llmContent": "$text"}}"#,
+        r#"gemini:AfterAgent {"prompt_response": "$text"}"#,
+        r#"pi:input {"prompt": "$text"}"#,
+        r#"pi:tool_call {"tool_name": "bash", "tool_use_id": "make-$run", "tool_input": {"command": "make"}}"#,
+        r#"pi:tool_result {"tool_name": "bash", "tool_use_id": "make-$run", "tool_input": {"command": "make"}, "tool_response": {"output": "$text"}}"#,
+        r#"pi:agent_settled {"last_assistant_message": "$text"}"#,
     ],
 };
 
