@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
-use super::rig::{Engine, Hub, column, text};
-use crate::support::{Agent, assert_has};
+use super::rig::{Api, Engine, Hub, Node, column, text};
+use crate::support::{Agent, assert_has, assert_lacks};
 
 on_each_database!(
     a_project_goes_from_one_home_to_another_in_several_chunks,
     a_restored_hub_is_sent_what_it_lost,
     a_lost_answer_or_a_lost_store_loses_nothing,
+    a_cycle_that_a_merge_made_is_in_every_nodes_packet_and_review,
 );
 
 fn a_project_goes_from_one_home_to_another_in_several_chunks(engine: Engine) {
@@ -89,4 +90,24 @@ fn a_lost_answer_or_a_lost_store_loses_nothing(engine: Engine) {
     ann.sh("leftoff add goal After && leftoff sync && leftoff doctor --deep");
     assert_eq!(column(&ann.items("list"), "title"), ["After", "Once"]);
     assert_eq!(hub.admin.titles(), ["After", "Once"]);
+}
+
+fn a_cycle_that_a_merge_made_is_in_every_nodes_packet_and_review(engine: Engine) {
+    let hub = Hub::new(engine);
+    let [one, two] = ["One", "Two"].map(|title| hub.admin.add("task", title));
+    let ann = hub.home("ann", "writer");
+    hub.admin.write("link", json!({ "from": one, "to": two, "as": "blocks" })).data();
+    ann.sh(&format!("leftoff link {two} {one} --as blocks && leftoff sync"));
+    let second = Node::start(&hub.place, "");
+    let nodes = [hub.admin.clone(), Api::new(&second.url, &hub.admin.token)];
+    let cycle = text(&hub.admin.items("conflicts")[0]["id"]).to_owned();
+    for api in &nodes {
+        assert_eq!(column(&api.items("review"), "id"), [&*cycle]);
+        assert_has(text(&api.get("resume").data()["text"]), &cycle[..8]);
+    }
+    hub.admin.write("unlink", json!({ "from": one, "to": two })).data();
+    for api in &nodes {
+        assert!(api.items("review").is_empty());
+        assert_lacks(text(&api.get("resume").data()["text"]), &cycle[..8]);
+    }
 }

@@ -119,7 +119,7 @@ pub(super) fn noted_suspects(remotes: &Remotes) -> BTreeSet<Id> {
 }
 
 /// Notes the nodes of each cycle, so that the packet need not search the whole graph.
-fn note_cycles(ledger: &Ledger, remotes: &Remotes, mut suspects: BTreeSet<Id>) -> Result<()> {
+pub(super) fn note_cycles(ledger: &Ledger, remotes: &Remotes, mut suspects: BTreeSet<Id>) -> Result<()> {
     if suspects.is_empty() {
         return Ok(());
     }

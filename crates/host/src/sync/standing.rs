@@ -1,5 +1,6 @@
 //! What reads say of remotes and merges. They look only at this machine.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use leftoff_ledger::{Answer, Result, View};
@@ -11,7 +12,7 @@ use leftoff_work::review::{self, Concern, Item};
 use leftoff_work::snapshot::Present;
 use leftoff_work::task::Caller;
 
-use super::automatic::noted_suspects;
+use super::automatic::{note_cycles, noted_suspects};
 use super::{Remote, State};
 use crate::hub::wire::Refused;
 use crate::{Workspace, Write, now};
@@ -34,10 +35,20 @@ impl Workspace {
 
     /// The cycles that syncs have found, and that still stand.
     pub(crate) fn merged_cycles(&self, view: &View<'_>) -> Result<Vec<Cycle>> {
-        if self.is_hosted {
-            return Ok(Vec::new());
-        }
         reconcile::cycles_from(view, &noted_suspects(&self.remote_store()))
+    }
+
+    /// For a hub, whose merged ops come by no sync of its own: notes the cycles that those after `seq` have closed.
+    pub fn note_cycles_after(&mut self, seq: i64) -> Result<()> {
+        let (remotes, mut suspects) = (self.remote_store(), BTreeSet::new());
+        let ledger = self.hosted_ledger();
+        ledger.read(|view| {
+            view.each_op_after(seq, |logged| {
+                suspects.extend(reconcile::suspects(&logged.op));
+                Ok(())
+            })
+        })?;
+        if suspects.is_empty() { Ok(()) } else { note_cycles(ledger, &remotes, suspects) }
     }
 
     pub(crate) fn add_sync_standing(
@@ -46,6 +57,13 @@ impl Workspace {
         present: Option<&Present>,
         packet: &mut Packet,
     ) -> Result<()> {
+        let shown = |cycle: Cycle| Conflicted {
+            id: cycle.id(),
+            kind: "cycle".to_owned(),
+            fields: Vec::new(),
+            text: cycle.describe(),
+        };
+        packet.conflicts.extend(self.merged_cycles(view)?.into_iter().map(shown));
         let remotes = self.remote_store().all().unwrap_or_default();
         if remotes.is_empty() {
             return Ok(());
@@ -68,13 +86,6 @@ impl Workspace {
                     (Some(work.snapshot), work.has_commits);
             }
         }
-        let shown = |cycle: Cycle| Conflicted {
-            id: cycle.id(),
-            kind: "cycle".to_owned(),
-            fields: Vec::new(),
-            text: cycle.describe(),
-        };
-        packet.conflicts.extend(self.merged_cycles(view)?.into_iter().map(shown));
         packet.sync = Some(standing);
         Ok(())
     }

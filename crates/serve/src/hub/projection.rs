@@ -50,7 +50,8 @@ impl Projection {
             let (entries, cursor) = head.entries_after(db, projection.cursor.seq)?;
             projection.ledger().begin_group()?;
             let replayed = projection.ledger().write(|batch| batch.replay(entries.iter().map(Vec::as_slice)));
-            projection.end_group(replayed.map(|()| cursor))?;
+            let noted = replayed.and_then(|()| projection.workspace.note_cycles_after(projection.cursor.seq));
+            projection.end_group(noted.map(|()| cursor))?;
         }
         Ok(projection)
     }

@@ -134,6 +134,7 @@ impl Turn<'_> {
         };
         // A purge alters earlier ops, which only a savepoint can take back.
         let pushed = self.workspace.hosted_ledger().write(|batch| batch.attempt(take)?)?;
+        self.workspace.note_cycles_after(before.seq)?;
         gate.secrets.erase_from_retained(gate.db, head.project).map(|()| pushed)
     }
 
