@@ -12,7 +12,11 @@ fn answer(program: &str, question: &str) -> Option<String> {
 }
 
 fn glibc_version() -> Option<Vec<u32>> {
-    answer("getconf", "GNU_LIBC_VERSION")?.strip_prefix("glibc ")?.split('.').map(|part| part.parse().ok()).collect()
+    answer("getconf", "GNU_LIBC_VERSION")?
+        .strip_prefix("glibc ")?
+        .split('.')
+        .map(|part| part.parse().ok())
+        .collect()
 }
 
 fn main() {
@@ -27,7 +31,8 @@ fn main() {
     }
     println!("cargo::rustc-link-arg-bins=-T{root}/link/hot.ld");
     // With the unwinder inside, there is one library fewer to load.
-    if let Some(unwinder) = answer("cc", "-print-file-name=libgcc_eh.a").filter(|path| path.starts_with('/')) {
+    if let Some(unwinder) = answer("cc", "-print-file-name=libgcc_eh.a").filter(|path| path.starts_with('/'))
+    {
         println!("cargo::rustc-link-arg-bins=-Wl,--whole-archive,{unwinder},--no-whole-archive");
     }
     if glibc_version().is_some_and(|version| version[..] >= PACKING_SINCE[..]) {

@@ -117,8 +117,15 @@ impl View<'_> {
         let mut content = Vec::new();
         let mut inflate = |compressed: &[u8]| {
             let size = zstd::zstd_safe::get_frame_content_size(compressed).ok().flatten().ok_or_else(lost)?;
-            let capacity = (size as usize).min(BLOB_BYTES_MAX - content.len());
-            content.append(&mut zstd::bulk::decompress(compressed, capacity).map_err(|_| lost())?);
+            if size > (BLOB_BYTES_MAX - content.len()) as u64 {
+                return Err(lost());
+            }
+            let mut part = zstd::bulk::decompress(compressed, size as usize).map_err(|_| lost())?;
+            if content.is_empty() {
+                content = part
+            } else {
+                content.append(&mut part)
+            }
             Ok::<(), Error>(())
         };
         match packed {

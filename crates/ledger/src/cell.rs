@@ -118,7 +118,7 @@ impl State {
     }
 
     pub fn version(&self) -> Id {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(512);
         for (name, cell) in &self.cells {
             for live in &cell.live {
                 bytes.extend_from_slice(name.as_bytes());

@@ -105,6 +105,9 @@ pub(crate) fn read(input: &mut impl Read, offset: &mut u64) -> Result<Next> {
         .ok_or_else(|| bad("is cut short or altered"))?;
     let Payload { header, body, blobs } =
         postcard::from_bytes(payload).map_err(|_| bad("cannot be decoded"))?;
+    if header.len() > op::HEADER_BYTES_MAX {
+        return Err(bad("holds an op whose header is over 1 MiB"));
+    }
     let op = Op::open(header, body).map_err(|_| bad("holds an op that fails its own hash"))?;
     *offset = end_offset;
     Ok(Next::Frame(Box::new(Parcel { seq: trailer.seq, op, blobs })))

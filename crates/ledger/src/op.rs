@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::id::hash;
 use crate::{BlobId, Error, Id, Result, Scope, Time};
 
+/// Decoding multiplies a header's size by about 25. An op of 256 records has some 50 KB of it.
+pub(crate) const HEADER_BYTES_MAX: usize = 1 << 20;
+
 /// Everything needed to order and merge an op. A later format may append fields, which are ignored here.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -70,7 +73,11 @@ impl Op {
     pub(crate) fn seal(mut header: Header, body: Body) -> Result<Self> {
         let body_bytes = postcard::to_stdvec(&body)?;
         header.body_hash = hash(&[&body_bytes]);
-        Ok(Self { header_bytes: postcard::to_stdvec(&header)?, body_bytes, header, body, purged: false })
+        let header_bytes = postcard::to_stdvec(&header)?;
+        if header_bytes.len() > HEADER_BYTES_MAX {
+            return Err(crate::codes::TOO_LARGE.error("an op's header can be at most 1 MiB"));
+        }
+        Ok(Self { header_bytes, body_bytes, header, body, purged: false })
     }
 
     /// Decodes stored bytes, and checks that the body is the one that the header names.
@@ -82,11 +89,12 @@ impl Op {
         {
             return Err(Error::damaged(format!("the body of op {} is missing or altered", header.key)));
         }
-        let body: Body = postcard::from_bytes(&body_bytes)?;
-        if body.values.len() != header.changes.iter().map(|change| change.fields.len()).sum::<usize>() {
+        // Counted before they are decoded, since one byte can stand for a value.
+        let (_salt, _fingerprint, values): (Id, Id, usize) = postcard::from_bytes(&body_bytes)?;
+        if values != header.changes.iter().map(|change| change.fields.len()).sum::<usize>() {
             return Err(Error::damaged(format!("op {} has the wrong number of values", header.key)));
         }
-        Ok(Self { header, body, header_bytes, body_bytes, purged })
+        Ok(Self { header, body: postcard::from_bytes(&body_bytes)?, header_bytes, body_bytes, purged })
     }
 
     /// The same op with a body that a purge has blanked. The salt and the fingerprint go, as they would confirm a guess.

@@ -17,7 +17,7 @@ use crate::{Batch, BlobId, Id, Intake, Op, Progress, Request, Result, Scope, Vie
 pub(crate) const KIND: &str = "purge";
 const FIELD: &str = "erases";
 /// A shorter text would match by chance.
-const SECRET_BYTES_MIN: usize = 8;
+pub const SECRET_BYTES_MIN: usize = 8;
 
 /// Which of an op's texts (its values, then its reply), and the first and the past-the-end byte there.
 type Stretch = (usize, usize, usize);
@@ -123,6 +123,19 @@ impl View<'_> {
             Ok(())
         })?;
         Ok(found)
+    }
+
+    /// The stretches of JSON that `op` will blank here, if it is a purge that is yet to be applied.
+    pub fn erased_by(&self, op: &Op) -> Result<Vec<String>> {
+        let mut erased = Vec::new();
+        for Target { key, identity, stretches } in Erasure::of(op).unwrap_or_default().ops {
+            for held in self.ops_with_key(key)?.iter().filter(|twin| twin.identity() == identity) {
+                let texts = Vec::from_iter(held.body.values.iter().chain([&held.body.reply]));
+                let text = |&(index, start, end): &Stretch| texts.get(index)?.as_deref()?.get(start..end);
+                erased.extend(stretches.iter().filter_map(text).map(str::to_owned));
+            }
+        }
+        Ok(erased)
     }
 
     fn is_readable(&self, (kind, id): &(String, Id)) -> Result<bool> {

@@ -1,5 +1,7 @@
 //! Input past each stated limit is refused within a cap on memory and CPU time, and leaves the store as it was.
 
+use sha2::Digest;
+
 use super::caps;
 use crate::support::{Place, assert_has};
 
@@ -78,4 +80,70 @@ fn an_endless_payload_becomes_a_gap_and_an_endless_row_is_passed_over() {
     let file = std::fs::File::options().write(true).open(place.home().join("transcript")).unwrap();
     file.set_len(500 << 20).unwrap();
     assert_has(&place.sh(&format!("{} leftoff import ../transcript", caps(400, 20))), "1 row torn");
+}
+
+/// A bundle's start, and one frame with good checksums.
+fn bundle_of(header: Vec<u8>, body: Vec<u8>) -> Vec<u8> {
+    let payload = postcard::to_stdvec(&(header, body, 0_u8)).unwrap();
+    let mut bundle = [&b"\xf1lobndl1"[..], &(payload.len() as u32).to_le_bytes(), &payload].concat();
+    let fields = [&b"\xf1lo1"[..], &[1; 16], &crc32fast::hash(&payload).to_le_bytes()].concat();
+    let end = (bundle.len() + fields.len() + 4) as u64;
+    let crc = crc32fast::hash(&[&fields[..], &end.to_le_bytes()].concat());
+    bundle.extend(fields.into_iter().chain(crc.to_le_bytes()));
+    bundle
+}
+
+#[test]
+fn a_remotes_file_past_a_limit_is_skipped_and_the_rest_is_synced() {
+    let (place, folder) =
+        (Place::repo(), |place: &Place, name: String| place.home().join("record").join(name));
+    place.sh("leftoff add goal Goal && leftoff remote add origin ../record && leftoff sync");
+    let chunk = |content: &[u8], unpacked_bytes: usize| {
+        let packed = zstd::bulk::compress(content, 1).unwrap();
+        let digest: String =
+            sha2::Sha256::digest(&packed)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let name = format!("{digest}-1-{unpacked_bytes}-{}.bundle", packed.len());
+        std::fs::write(folder(&place, name), packed).unwrap();
+    };
+    let sparse = |ending: &str| {
+        let path = folder(&place, format!("{}{ending}", "0".repeat(32)));
+        std::fs::File::create(path).unwrap().set_len(3 << 30).unwrap();
+    };
+    sparse("-1-1-3221225472.bundle");
+    sparse(".manifest");
+    chunk(b"claims to unpack to too much", 2 << 30);
+    let frame_of = |length: u32| [&b"\xf1lobndl1"[..], &length.to_le_bytes(), &[0; 1 << 20]].concat();
+    chunk(&frame_of(u32::MAX - 1), 1000 << 20);
+    chunk(&frame_of(1000 << 20), 1 << 10);
+
+    let id = leftoff_ledger::Id::default();
+    let header = |changes, body_hash| leftoff_ledger::Header {
+        key: id,
+        clock: 1,
+        at: Default::default(),
+        scope: leftoff_ledger::Scope::Shared,
+        actor: String::new(),
+        session: None,
+        verb: String::new(),
+        changes,
+        body_hash,
+    };
+    let field = leftoff_ledger::FieldWrite { name: String::new(), replaces: Vec::new() };
+    let change = leftoff_ledger::Change { kind: String::new(), record: id, fields: vec![field; 4_000_000] };
+    let many_fields = postcard::to_stdvec(&header(vec![change], [0; 20])).unwrap();
+    let many_values = postcard::to_stdvec(&(id, id, vec![0_u8; 9_000_000], 0_u8, 0_u8)).unwrap();
+    let hash = sha2::Sha256::digest([&(many_values.len() as u64).to_le_bytes()[..], &many_values].concat());
+    let of_many_values = postcard::to_stdvec(&header(Vec::new(), hash[..20].try_into().unwrap())).unwrap();
+    for bundle in [bundle_of(many_fields, Vec::new()), bundle_of(of_many_values, many_values)] {
+        chunk(&bundle, bundle.len());
+    }
+
+    place.ok("add goal Another");
+    let said = place.sh(&format!("{} leftoff sync 2>&1", caps(MEMORY_MIB, 10)));
+    for words in
+        ["sent 1 op", "over the limit of 1100 MiB", "impossible length", "cut short", "header is over 1 MiB"]
+    {
+        assert_has(&said, words);
+    }
+    assert_eq!(place.items("sync")[0]["unread"].as_array().unwrap().len(), 6);
 }

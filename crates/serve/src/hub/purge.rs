@@ -2,31 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use leftoff_ledger::{Id, Ledger, Op, Result, View};
-use serde::Deserialize;
+use leftoff_ledger::{Id, Ledger, Op, Result, SECRET_BYTES_MIN, View};
 use serde_json::Value;
 
 use super::access;
 use super::database::{Db, values};
 use super::log::Head;
 use crate::backend::Retained;
-
-/// No purge names a shorter text, which would match by chance.
-const SECRET_BYTES_MIN: usize = 8;
-
-/// The part of a purge's value that names text.
-#[derive(Deserialize)]
-struct Erasure {
-    ops: Vec<Target>,
-}
-
-#[derive(Deserialize)]
-struct Target {
-    key: Id,
-    identity: Id,
-    /// Which of the op's texts (its values, then its reply), and the first and the past-the-end byte there.
-    stretches: Vec<(usize, usize, usize)>,
-}
 
 /// What purges erase. A purge does not hold its secret, so it is read from the ops that are about to lose it.
 #[derive(Default)]
@@ -39,22 +21,11 @@ fn unescaped(spelling: &str) -> Option<String> {
 impl Secrets {
     /// `op` is yet to be applied to `view`.
     pub fn learn(&mut self, view: &View<'_>, op: &Op) -> Result<()> {
-        let value = op.body.values.first().filter(|_| op.is_purge()).and_then(Option::as_deref);
-        let Some(Ok(Erasure { ops })) = value.map(serde_json::from_str) else { return Ok(()) };
-        for Target { key, identity, stretches } in ops {
-            let Some(held) = view.ops_with_key(key)?.into_iter().find(|twin| twin.identity() == identity)
-            else {
-                continue;
-            };
-            let texts = Vec::from_iter(held.body.values.iter().chain([&held.body.reply]));
-            for (index, start, end) in stretches {
-                let once = texts.get(index).and_then(|json| unescaped(json.as_deref()?.get(start..end)?));
-                // Recorded text is often JSON itself.
-                let twice = once.as_deref().and_then(unescaped);
-                let is_secret =
-                    |text: &String| text.len() >= SECRET_BYTES_MIN && text.contains(|it| it != '*');
-                self.0.extend(once.into_iter().chain(twice).filter(is_secret));
-            }
+        for once in view.erased_by(op)?.iter().filter_map(|spelling| unescaped(spelling)) {
+            // Recorded text is often JSON itself.
+            let twice = unescaped(&once);
+            let is_secret = |text: &String| text.len() >= SECRET_BYTES_MIN && text.contains(|it| it != '*');
+            self.0.extend([once].into_iter().chain(twice).filter(is_secret));
         }
         Ok(())
     }
