@@ -4,7 +4,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use leftoff_ledger::{Error, Id, IoContext, Key, Lock, Record, Result, View};
+use leftoff_ledger::{Error, Id, IoContext, Lock, Record, Result, View};
 use leftoff_work::codes::{BAD_INPUT, SESSION_LIVE};
 use leftoff_work::lane::LaneRef;
 use leftoff_work::machine::{Liveness, Process};
@@ -213,7 +213,7 @@ impl Workspace {
 
     /// With none stopped, the latest that is not, so that the refusal can name it.
     fn latest_stopped(&self, view: &View<'_>) -> Result<Record<Session>> {
-        let mut sessions = view.list::<Session>(Key::new("e").descending(), CANDIDATES_MAX)?;
+        let mut sessions = view.list::<Session>(Session::everywhere().descending(), CANDIDATES_MAX)?;
         // An old session may have been reopened since.
         for run in Run::unsettled(view, CANDIDATES_MAX, |_| true)? {
             sessions.extend(view.get::<Session>(run.session)?);

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Id, IoContext, Result, crash_point, mirror};
+use crate::{Error, Id, IoContext, Result, codes, crash_point, mirror};
 
 const CURRENT: &str = "current";
 const PREFIX: &str = "gen-";
@@ -23,6 +23,9 @@ pub(crate) fn current(dir: &Path) -> Result<Option<PathBuf>> {
     let link = dir.join(CURRENT);
     let follow = || match std::fs::read_link(&link) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(_) if link.is_dir() => Err(codes::STORE_DAMAGED
+            .error(format!("{} is a folder, as in a copy that followed links", link.display()))
+            .hint("Nothing is lost. Beside it, run: mv current gen-copied && ln -s gen-copied current")),
         target => target.map(|target| Some(dir.join(target))).in_store("follow", &link),
     };
     if let Some(generation) = follow()? {

@@ -13,9 +13,6 @@ use crate::session::{Run, Session};
 use crate::snapshot::{Loss, Snapshot, Tree, Worktree};
 use crate::trace::{Call, Turn};
 
-/// How the reasons of the snapshots that leftoff takes unasked begin.
-const ROUTINE_REASONS: [&str; 4] = ["after `", "before `", "at ", "when "];
-
 #[derive(Clone, Debug, Default)]
 pub struct Rule {
     /// What was last active before this is old.
@@ -109,9 +106,6 @@ impl Plan {
         all.sort();
         for (at, id) in all {
             let (snapshot, loss) = (view.require::<Snapshot>(id)?, Loss::id(id));
-            // Saving a tree that a snapshot already holds only gives that one a message.
-            let is_routine = snapshot.messages.is_empty()
-                && ROUTINE_REASONS.iter().any(|start| snapshot.reason.starts_with(start));
             let why = if view.get::<Loss>(loss)?.is_some_and(|loss| !loss.paths.is_empty()) {
                 Some("holds work that was removed from the checkout")
             } else if stashed.contains(&id) {
@@ -119,7 +113,7 @@ impl Plan {
             } else if latest[&(snapshot.worktree, snapshot.lane_id)] == at || in_use.contains(&id) {
                 Some("is where its lane left off")
             } else {
-                (!is_routine).then_some("was saved by hand, or before a restore")
+                (!snapshot.is_routine()).then_some("was saved by hand, or before a restore")
             };
             let is_due =
                 at < rule.before && rule.at_most.is_none_or(|(_, snapshots)| self.snapshots < snapshots);

@@ -151,7 +151,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
             let pause: Pause =
                 target.manage("pause", json!({ "project": target.project().ok(), "paused": paused }))?;
             let scope =
-                pause.project.as_deref().map_or("every project".to_owned(), |name| text::line(name, 80));
+                pause.project.as_deref().map_or("the whole hub".to_owned(), |name| text::line(name, 80));
             output.data(&pause, |pause| match (paused, pause.paused) {
                 (true, _) => format!("Hosted writes to {scope} are now retained. Sync goes on."),
                 (false, true) => {

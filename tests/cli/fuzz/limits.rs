@@ -139,11 +139,10 @@ fn a_remotes_file_past_a_limit_is_skipped_and_the_rest_is_synced() {
     }
 
     place.ok("add goal Another");
-    let said = place.sh(&format!("{} leftoff sync 2>&1", caps(MEMORY_MIB, 10)));
-    for words in
-        ["sent 1 op", "over the limit of 1100 MiB", "impossible length", "cut short", "header is over 1 MiB"]
-    {
+    let said = place.sh(&format!("{} leftoff --json sync", caps(MEMORY_MIB, 10)));
+    let synced = &serde_json::from_str::<serde_json::Value>(&said).unwrap()["data"]["items"][0];
+    assert_eq!((synced["sent"].as_u64(), synced["unread"].as_array().unwrap().len()), (Some(1), 6));
+    for words in ["over the limit of 1100 MiB", "impossible length", "cut short", "header is over 1 MiB"] {
         assert_has(&said, words);
     }
-    assert_eq!(place.items("sync")[0]["unread"].as_array().unwrap().len(), 6);
 }

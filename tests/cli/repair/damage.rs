@@ -41,6 +41,17 @@ fn harm_to_any_one_file_loses_no_op_and_never_reads_as_an_empty_project() {
 }
 
 #[test]
+fn a_home_that_was_copied_with_its_links_followed_is_mended_by_the_hint() {
+    let place = lived_in();
+    let acknowledged = ops(&place);
+    place.sh("mv ../store ../original && cp -RL ../original ../store");
+    let error = place.fails(5, "resume");
+    in_store(&place).sh(error["hint"].as_str().unwrap().split_once("run: ").unwrap().1);
+    assert_eq!(ops(&place), acknowledged);
+    place.ok("doctor --deep");
+}
+
+#[test]
 fn a_project_whose_generations_are_all_gone_is_damaged_and_a_backup_fills_it() {
     let place = lived_in();
     let acknowledged = ops(&place);

@@ -96,6 +96,23 @@ fn a_prune_drops_old_traces_but_no_history_and_no_only_copy_unless_it_is_named()
 }
 
 #[test]
+fn a_prune_spares_a_hooks_snapshot_whose_tree_was_then_saved_by_hand() {
+    let place = Place::repo();
+    let agent = Agent::start(&place, "one");
+    agent.prompt("Draft it").edit("a.txt", "draft\n");
+    let saved = place.json("snapshot save");
+    assert_eq!(saved["is_new"], false);
+    agent.edit("a.txt", "final\n");
+    agent.stop("Done");
+    agent.hook("SessionEnd", serde_json::json!({}));
+    let pruned = place.json("store prune --keep-days 0 --yes");
+    assert!(
+        pruned["spared"].as_array().unwrap().iter().any(|spared| spared["id"] == saved["id"]),
+        "{pruned:#}"
+    );
+}
+
+#[test]
 fn nothing_expires_until_retention_is_set() {
     let place = with_old_sessions();
     assert_eq!(place.items("search prompt").len(), 2);

@@ -109,8 +109,10 @@ pub fn workspace_of_snapshot(environment: Environment, target: &Target, id: &str
     }
 }
 
+const BY_HAND: &str = "saved by hand";
+
 impl Workspace {
-    /// An unchanged tree stores nothing, and gives the snapshot that already holds it.
+    /// An unchanged tree gives the snapshot that already holds it, which a prune spares from then on.
     pub fn save_snapshot(
         &mut self,
         message: Option<&str>,
@@ -119,7 +121,7 @@ impl Workspace {
         self.require_site()?;
         Limits::read(&self.environment.home)?;
         let name = text::field("message", message)?.map(|message| text::head(&message, 200));
-        let scan = (Moment::At("saved by hand"), Extent { recheck_unpushed: true, ..Extent::default() });
+        let scan = (Moment::At(BY_HAND), Extent { recheck_unpushed: true, ..Extent::default() });
         let keep_receipt = request_id.is_some();
         let saved = self.write_on_tree(
             Write { verb: "snapshot save", request_id, fields: &message },
@@ -128,10 +130,11 @@ impl Workspace {
                 if keep_receipt {
                     tx.keep_receipt(leftoff_ledger::Scope::Local);
                 }
-                if let Some((taken, name)) = taken.zip(name.as_ref()) {
+                if let Some(taken) = taken {
                     tx.update(taken.snapshot, |snapshot: &mut Snapshot| {
-                        snapshot.messages.retain(|known| known != name);
-                        snapshot.messages.push(name.clone());
+                        let name = name.clone().or_else(|| snapshot.is_routine().then(|| BY_HAND.to_owned()));
+                        snapshot.messages.retain(|known| Some(known) != name.as_ref());
+                        snapshot.messages.extend(name);
                     })?;
                 }
                 Ok(taken.map(|taken| (taken.snapshot, taken.is_new)))

@@ -62,6 +62,13 @@ impl Kind for Snapshot {
 }
 
 impl Snapshot {
+    /// Whether leftoff took it unasked, and nobody has saved its tree by hand since. A prune may drop such a one.
+    pub fn is_routine(&self) -> bool {
+        let is_unasked =
+            ["after `", "before `", "at ", "when "].iter().any(|start| self.reason.starts_with(start));
+        is_unasked && self.messages.is_empty()
+    }
+
     pub(crate) fn everywhere() -> Key {
         Key::new("s")
     }
