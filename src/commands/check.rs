@@ -48,8 +48,10 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         ..Check::default()
     };
     // The command gets Ctrl-C too, and we stay to record it. A second one ends us at once.
-    let _ = flag::register_conditional_default(SIGINT, check.interrupted.clone());
-    let _ = flag::register(SIGINT, check.interrupted.clone());
+    if !ignores_interrupts() {
+        let _ = flag::register_conditional_default(SIGINT, check.interrupted.clone());
+        let _ = flag::register(SIGINT, check.interrupted.clone());
+    }
     let checked = context.writer()?.check(&check, request_id)?;
     checked.losses.iter().for_each(|loss| {
         output.warn(&format!("{}; `{}` brings them back.", loss.describe(), loss.command()))
@@ -68,6 +70,16 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         let _ = emulate_default_handler(SIGINT);
     }
     Ok(())
+}
+
+/// As a script's background job does. With a handler here, the command would no longer inherit that.
+#[allow(unsafe_code)]
+fn ignores_interrupts() -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills that in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGINT, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 fn list(pages: Pages, context: &mut Context) -> Result<()> {

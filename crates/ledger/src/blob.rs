@@ -1,6 +1,7 @@
 //! Content-addressed bytes, compressed and cut into chunks so that an edit stores only what changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ffi::OsString;
 use std::fmt;
 use std::io::Write;
 use std::path::PathBuf;
@@ -225,13 +226,21 @@ impl View<'_> {
         self.dir.join("blobs").join(id.to_string())
     }
 
+    /// The files of these blobs, with those that a killed writer left unfinished.
+    pub(crate) fn files_of_blobs(&self, ids: &BTreeSet<BlobId>) -> Vec<PathBuf> {
+        let names: HashSet<OsString> = ids.iter().map(|id| id.to_string().into()).collect();
+        let files = std::fs::read_dir(self.dir.join("blobs")).into_iter().flatten().flatten();
+        let is_one = |path: &PathBuf| path.file_stem().is_some_and(|stem| names.contains(stem));
+        files.map(|file| file.path()).filter(is_one).collect()
+    }
+
     /// Syncs the file before any op names it.
     pub(crate) fn write_blob_file(&self, id: BlobId, compressed: &[u8]) -> Result<()> {
         let dir = self.dir.join("blobs");
         let path = self.blob_path(id);
         create_private_dir(&dir)?;
         let write = || {
-            let mut file = tempfile::NamedTempFile::new_in(&dir)?;
+            let mut file = tempfile::NamedTempFile::with_prefix_in(format!("{id}."), &dir)?;
             file.write_all(compressed)?;
             file.as_file().sync_all()?;
             crate::crash_point("blob-written");

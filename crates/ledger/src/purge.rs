@@ -270,6 +270,8 @@ impl Purges {
                 }
             }
         }
+        // An interrupted write can leave a file that no op names.
+        erased |= !view.files_of_blobs(&erasure.blobs).is_empty();
         for blob in erasure.blobs {
             erased |= view.packed_blob(blob)?.is_some_and(|(_, packed)| !matches!(packed, Packed::Purged));
             view.connection.prepare_cached("DELETE FROM blobs WHERE id = ?")?.execute([blob.as_bytes()])?;

@@ -216,12 +216,11 @@ impl Ledger {
             return Ok(false);
         }
         while self.has_unfinished_purge() {
-            self.regenerate(progress, |_| Ok(()))?;
-            crash_point("purge-switched");
-            for id in self.read(Purges::blobs)? {
-                let path = self.view().blob_path(id);
+            for path in self.view().files_of_blobs(&self.read(Purges::blobs)?) {
                 generation::absent_is_fine(std::fs::remove_file(&path)).in_store("delete", &path)?;
             }
+            self.regenerate(progress, |_| Ok(()))?;
+            crash_point("purge-switched");
             self.delete_old_generations()?;
         }
         Ok(true)

@@ -70,6 +70,12 @@ fn output_is_live_and_an_interrupted_check_is_never_a_pass() {
 }
 
 #[test]
+fn a_command_that_was_started_ignoring_interrupts_goes_on_ignoring_them() {
+    let said = repo().sh("trap '' INT; leftoff check -- sh -c 'kill -INT $$; echo survived'");
+    assert_has(&said, "survived");
+}
+
+#[test]
 fn a_background_child_that_holds_the_pipe_does_not_hold_the_check() {
     for child in ["sleep 600", "yes"] {
         let place = repo();

@@ -97,6 +97,27 @@ fn through_filters_and_line_ending_conversion() {
 }
 
 #[test]
+fn a_filter_is_honoured_wherever_git_finds_it() {
+    for setup in [
+        "git config extensions.worktreeConfig true && git config --worktree core.attributesFile ~/attributes",
+        "git config -f ~/included core.attributesFile ~/attributes && git config includeIf.onbranch:main.path ~/included",
+    ] {
+        let place = repo();
+        place.write("../attributes", "*.dat filter=upper\n").write("model.dat", "one\n");
+        place.sh(&format!("git config filter.upper.clean 'tr a-z A-Z' && {setup}"));
+        place.sh("leftoff check -- true && git add . && git commit -qm data");
+        assert_eq!(place.items("check list")[0]["freshness"], "fresh", "{setup}");
+    }
+}
+
+#[test]
+fn an_attributes_file_that_is_a_link_is_not_followed() {
+    let place = repo();
+    place.write("a.txt", "changed").sh("mkfifo ../endless && ln -s ../endless .gitattributes");
+    assert!(saved_paths(&place).contains(&"a.txt".to_owned()));
+}
+
+#[test]
 fn a_dirty_submodule_is_named_and_the_rest_is_saved() {
     let place = repo();
     place.sh("git clone -q . ../library && git -c protocol.file.allow=always submodule add -q ../library sub && git commit -qm sub");

@@ -55,3 +55,31 @@ fn a_git_remote_is_fetched_in_steps_that_a_short_lived_connection_can_carry() {
     assert_eq!(moved(laptop, "sync"), (2, 0));
     assert_lacks(&laptop.sh(&format!("git ls-remote {address}")), "steps/9");
 }
+
+#[test]
+fn a_server_that_refuses_the_steps_still_takes_each_chunk_once() {
+    let Pair { laptop, address, .. } = &Pair::new(Medium::Git, "");
+    laptop.write("../code.git/hooks/update", "#!/bin/sh\n[ $1 = refs/leftoff/sync ]\n");
+    laptop.sh("chmod +x ../code.git/hooks/update");
+    add_large_ops(laptop, 1);
+    assert_eq!(moved(laptop, "sync"), (1, 0));
+    assert_eq!(laptop.sh(&format!("git -C {address} rev-list --count refs/leftoff/sync")), "1\n");
+}
+
+#[test]
+fn a_purge_reaches_the_file_that_a_killed_clone_left() {
+    let Pair { laptop, server, address } = &Pair::new(Medium::Folder, "");
+    let mut content = vec![0; 2 << 20];
+    fastrand::fill(&mut content);
+    content.extend(b"the-secret-canary");
+    laptop.write("../large", content).write("../secret", "the-secret-canary");
+    laptop.sh(&format!("leftoff attach {} ../large && leftoff sync", laptop.id("add goal Goal")));
+    let doomed = server.with_env("LEFTOFF_CRASH_AT", "blob-written");
+    assert_eq!(doomed.try_sh(&format!("ulimit -c 0; exec leftoff clone {address}")).code, -1);
+    let files = || server.sh("find ../store/projects -path '*/blobs/*' | wc -l").trim().to_owned();
+    assert_eq!(files(), "1");
+    laptop.sh("leftoff store purge --from ../secret --yes && leftoff sync");
+    server.ok("sync");
+    assert_eq!(files(), "0");
+    assert_eq!(server.sh("ls -A ../store | grep -c '^.tmp' || true"), "0\n");
+}

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use gix_config::file::{Metadata, includes, init};
 use gix_config::{File, Source};
 
-use super::Repository;
+use super::{Head, Repository};
 
 /// An unreadable configuration counts as empty. Git itself will say what is wrong with it.
 #[derive(Default)]
@@ -16,15 +16,21 @@ impl Config {
         let global = [Source::System, Source::Git, Source::User]
             .map(|source| (source, source.storage_location(&mut |name| std::env::var_os(name))));
         let local = (Source::Local, repository.map(|repository| repository.common_dir.join("config")));
-        let files = global.into_iter().chain([local]).filter_map(|(source, path)| {
+        let worktree =
+            (Source::Worktree, repository.map(|repository| repository.git_dir.join("config.worktree")));
+        let files = global.into_iter().chain([local, worktree]).filter_map(|(source, path)| {
             Some(Metadata::from(source).at(path.filter(|path| path.is_file())?))
         });
+        let branch = match repository.map(Repository::head) {
+            Some(Head::Branch(name)) => Some(format!("refs/heads/{name}")),
+            _ => None,
+        };
         let home = std::env::home_dir();
         let includes = includes::Options::follow(
             gix_config::path::interpolate::Context { home_dir: home.as_deref(), ..Default::default() },
             includes::conditional::Context {
                 git_dir: Some(repository.map_or("/".as_ref(), |repository| &repository.git_dir)),
-                branch_name: None,
+                branch_name: branch.as_deref().and_then(|name| name.try_into().ok()),
             },
         );
         let options = init::Options { includes, lossy: true, ..Default::default() };

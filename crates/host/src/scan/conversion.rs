@@ -18,9 +18,9 @@ pub(super) struct Conversions<'a> {
     by_folder: HashMap<PathBuf, bool>,
 }
 
-/// Patterns are not matched: any mention leaves the question to git.
+/// Patterns are not matched: any mention leaves the question to git, as does a link.
 fn may_rewrite(attributes: &Path) -> bool {
-    match std::fs::read(attributes) {
+    match super::content::read(attributes, false) {
         Ok(text) => REWRITING.iter().any(|name| text.contains_str(name)),
         Err(error) => error.kind() != ErrorKind::NotFound,
     }
@@ -34,7 +34,9 @@ fn may_rewrite_everywhere(site: &Site) -> bool {
         Some("/etc/gitattributes".into()),
     ];
     ["core.attributesFile", "attr.tree"].iter().any(|key| site.config().text(key).is_some())
-        || path_variable("GIT_ATTR_SOURCE").is_some()
+        || ["GIT_ATTR_SOURCE", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"]
+            .iter()
+            .any(|name| path_variable(name).is_some())
         || files.iter().flatten().any(|file| may_rewrite(file))
 }
 

@@ -219,7 +219,9 @@ pub fn clone(
     // A wrong address must leave no project behind.
     leftoff_ledger::create_private_dir(&environment.home)?;
     let scratch = tempfile::tempdir_in(&environment.home).in_store("write in", &environment.home)?;
-    if !remote.link(&environment.home, scratch.path(), None)?.holds_a_record()? {
+    let holds_a_record = remote.link(&environment.home, scratch.path(), None)?.holds_a_record()?;
+    drop(scratch);
+    if !holds_a_record {
         return Err(leftoff_ledger::codes::NOT_FOUND
             .error(format!("{} holds no record of leftoff's", remote.address))
             .hint("Check the address. On the machine that has the record, run `leftoff remote add NAME WHERE`, then `leftoff sync`."));

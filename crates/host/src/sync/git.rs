@@ -124,6 +124,30 @@ impl GitRemote {
             .unwrap_or(0))
     }
 
+    fn push(&self, refspecs: &[String]) -> Result<()> {
+        let options = [
+            "push",
+            "--quiet",
+            "--no-follow-tags",
+            "--no-signed",
+            "--recurse-submodules=no",
+            "--",
+            &self.url,
+        ];
+        self.run(&Vec::from_iter(options.into_iter().chain(refspecs.iter().map(String::as_str))), None)
+            .map(drop)
+    }
+
+    /// It also deletes the steps from before the ref was deleted or rolled back, which would keep that history.
+    fn mark_step(&self, number: u64) -> Result<()> {
+        let step = format!("{STEPS}/{number:08}");
+        let is_stale = |(_, name): &(String, String)| *name > step || (self.tip.is_none() && *name != step);
+        let stale = self.remote_refs(&format!("{STEPS}/*"))?.into_iter().filter(is_stale);
+        let mut refspecs = Vec::from_iter(stale.map(|(_, name)| format!(":{name}")));
+        refspecs.extend((number > 0).then(|| format!("+{OUTGOING}:{step}")));
+        if refspecs.is_empty() { Ok(()) } else { self.push(&refspecs) }
+    }
+
     /// Commits `changes`, in the words of `git fast-import`, and pushes. If another push won, it starts from that one.
     fn publish(&mut self, changes: &[u8]) -> Result<()> {
         let mut attempt = 0;
@@ -139,22 +163,11 @@ impl GitRemote {
                 subject.len()
             );
             self.run(&["fast-import", "--quiet", "--force"], Some([commit.as_bytes(), changes].concat()))?;
-            let target = format!("{OUTGOING}:{REF}");
-            let (step, stale_steps) =
-                (format!("+{OUTGOING}:{STEPS}/{:08}", after / STEP_BYTES), format!("{STEPS}/*:{STEPS}/*"));
-            let mut push = vec![
-                "push",
-                "--quiet",
-                "--no-follow-tags",
-                "--no-signed",
-                "--recurse-submodules=no",
-                "--prune",
-            ];
-            push.extend(["--", &self.url, &target]);
-            push.extend((after / STEP_BYTES > before / STEP_BYTES).then_some(step.as_str()));
-            // Whoever deleted the ref wants its history gone, which the steps would keep.
-            push.extend(self.tip.is_none().then_some(stale_steps.as_str()));
-            let Err(error) = self.run(&push, None) else {
+            let Err(error) = self.push(&[format!("{OUTGOING}:{REF}")]) else {
+                if self.tip.is_none() || after / STEP_BYTES > before / STEP_BYTES {
+                    // Without a step, a fetch is only longer.
+                    let _ = self.mark_step(after / STEP_BYTES);
+                }
                 self.tip = self.commit_at(OUTGOING)?;
                 return Ok(());
             };
