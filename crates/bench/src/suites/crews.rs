@@ -12,7 +12,7 @@ use crate::timing::{Case, measure};
 const AGENTS: usize = 50;
 const LIST: &str = "agent list";
 const TMUX: &str = "tmux list-panes";
-const OTHERS: [&str; 4] = ["agent spawn", "agent send", "agent read", "agent close"];
+const OTHERS: [&str; 3] = ["agent spawn", "agent read", "agent close"];
 
 pub fn run(bench: &Bench) -> Result<()> {
     let (stage, scratch) = (Stage::new(bench, "ops", 100, 10)?, tempfile::tempdir()?);
@@ -44,9 +44,8 @@ pub fn run(bench: &Bench) -> Result<()> {
         let listed = measure(cases, bench.runs)?;
         let cases = vec![
             Case::process(OTHERS[0], |run| Ok(leftoff(&format!("agent spawn b{run} --command cat")))),
-            Case::process(OTHERS[1], |_| Ok(leftoff("agent send a0 Hello"))),
-            Case::process(OTHERS[2], |_| Ok(leftoff("agent read a0"))),
-            Case::process(OTHERS[3], |run| {
+            Case::process(OTHERS[1], |_| Ok(leftoff("agent read a0"))),
+            Case::process(OTHERS[2], |run| {
                 output(&mut leftoff(&format!("agent spawn c{run} --command cat")))?;
                 Ok(leftoff(&format!("agent close c{run} --yes")))
             }),
