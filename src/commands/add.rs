@@ -8,6 +8,7 @@ use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// What it is
     #[arg(value_parser = named::<NodeKind>(), ignore_case = true)]
     kind: NodeKind,
     #[command(flatten)]
@@ -25,6 +26,7 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 pub struct NewNode {
+    /// One line that says it
     title: String,
     /// The details
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]

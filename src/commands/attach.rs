@@ -10,7 +10,9 @@ use crate::context::Context;
     after_help = "The file is copied into the store, and shared with the node. `leftoff show ATTACHMENT --raw` prints it."
 )]
 pub struct Arguments {
+    /// The node
     id: String,
+    /// The file to copy into the store
     file: PathBuf,
     /// Attach it although it looks like a credential
     #[arg(long)]

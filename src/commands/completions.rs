@@ -6,6 +6,7 @@ use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The shell that will load them
     shell: clap_complete::Shell,
 }
 

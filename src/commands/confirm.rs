@@ -7,6 +7,7 @@ use crate::context::Context;
 #[derive(clap::Args)]
 #[command(after_help = "Only a person can. Until then, the packet marks an agent's decision as the agent's.")]
 pub struct Arguments {
+    /// The decision
     id: String,
     #[command(flatten)]
     guard: Guard,

@@ -9,12 +9,15 @@ use crate::context::Context;
 #[derive(clap::Args)]
 #[command(after_help = "Earlier values stay in `leftoff show`.")]
 pub struct Arguments {
+    /// The node
     id: String,
+    /// Its new title
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     title: Option<String>,
     /// An empty text clears it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     body: Option<String>,
+    /// Its new status
     #[arg(long, value_parser = named::<Status>(), ignore_case = true)]
     status: Option<Status>,
     /// For a task: 0 (most urgent) to 4

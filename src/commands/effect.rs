@@ -61,7 +61,7 @@ struct Verdict {
     /// The effect's key, or the id of a call as `leftoff review` lists it
     key: String,
     /// succeeded, failed or not-run
-    #[arg(long = "as", value_name = "RESULT", value_parser = named::<EffectStatus>())]
+    #[arg(long = "as", value_name = "RESULT", value_parser = named::<EffectStatus>(), hide_possible_values = true)]
     status: EffectStatus,
     /// What shows it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -70,7 +70,7 @@ struct Verdict {
 
 #[derive(clap::Args, Default)]
 struct List {
-    /// Only those that are unknown, succeeded, failed or not-run
+    /// Only those with this status
     #[arg(long, value_parser = named::<EffectStatus>())]
     status: Option<EffectStatus>,
     #[command(flatten)]

@@ -10,6 +10,7 @@ use crate::context::Context;
 pub struct Arguments {
     /// Only what is connected to this node
     id: Option<String>,
+    /// What to print
     #[arg(long, value_enum, ignore_case = true, default_value = "mermaid")]
     format: Format,
     /// With a node: how many links to follow at most

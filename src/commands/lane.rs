@@ -18,7 +18,10 @@ enum Command {
     /// List the lanes, with the latest work first
     List(Pages),
     /// Make a lane that belongs to no branch
-    Create { name: String },
+    Create {
+        /// Its name, for --lane
+        name: String,
+    },
     /// Take a lane out of `review`; the next write to it opens it again. With --yes, its agents are closed too
     Close {
         /// [default: the current lane]
@@ -29,6 +32,7 @@ enum Command {
     /// Rename a lane, which keeps its history and its branch; with one name, the current lane gets it
     #[command(override_usage = "leftoff lane rename [OPTIONS] [OLD] <NEW>")]
     Rename {
+        /// The lane, unless it is the current one, and its new name
         #[arg(value_names = ["OLD", "NEW"], num_args = 1..=2, required = true)]
         names: Vec<String>,
         #[command(flatten)]

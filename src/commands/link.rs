@@ -8,8 +8,11 @@ use crate::context::Context;
 #[derive(clap::Args)]
 #[command(after_help = "A link reads as a sentence: FROM blocks TO, FROM requires TO, FROM supersedes TO.")]
 pub struct Arguments {
+    /// The node where it starts
     from: String,
+    /// The node where it ends
     to: String,
+    /// What the link means
     #[arg(long = "as", value_name = "TYPE", value_parser = named::<LinkType>(), ignore_case = true, default_value = "leads_to")]
     link_type: LinkType,
     /// The reason

@@ -8,6 +8,7 @@ use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Only this kind
     #[arg(value_parser = named::<NodeKind>(), ignore_case = true)]
     kind: Option<NodeKind>,
     #[command(flatten)]
@@ -16,6 +17,7 @@ pub struct Arguments {
 
 #[derive(clap::Args, Default)]
 pub struct Filters {
+    /// Only those with this status
     #[arg(long, value_parser = named::<Status>(), ignore_case = true)]
     status: Option<Status>,
     /// Made on this branch

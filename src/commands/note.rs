@@ -4,7 +4,9 @@ use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The node
     id: String,
+    /// The note
     #[arg(allow_hyphen_values = true)]
     text: String,
 }

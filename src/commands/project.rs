@@ -22,6 +22,7 @@ enum Command {
     /// Rename a project; with one name, the current project gets it
     #[command(override_usage = "leftoff project rename [OPTIONS] [OLD] <NEW>")]
     Rename {
+        /// The project, unless it is the current one, and its new name
         #[arg(value_names = ["OLD", "NEW"], num_args = 1..=2, required = true)]
         names: Vec<String>,
         #[command(flatten)]

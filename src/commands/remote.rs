@@ -24,6 +24,7 @@ pub struct Arguments {
 enum Command {
     /// Add a remote for this project; nothing is sent until a sync or a closeout
     Add {
+        /// What to call it, such as origin
         name: String,
         /// A folder, a git URL (file://, ssh://, user@host:path, or ending in .git), or a hub's https://HOST/PROJECT
         #[arg(value_name = "WHERE")]
@@ -43,14 +44,20 @@ enum Command {
         limit: Option<usize>,
     },
     /// Stop syncing with a remote; no op is deleted, here or there
-    Remove { name: String },
+    Remove {
+        /// The remote
+        name: String,
+    },
     /// Keep a hub's token for this user. It comes from LEFTOFF_TOKEN, a prompt or standard input
     Login {
         /// A hub's address, or its name as a remote [default: this project's hub]
         hub: Option<String>,
     },
     /// Forget a hub's token on this machine. It stays valid until it is revoked
-    Logout { hub: Option<String> },
+    Logout {
+        /// A hub's address, or its name as a remote [default: this project's hub]
+        hub: Option<String>,
+    },
 }
 
 #[derive(Serialize)]

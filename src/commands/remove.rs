@@ -7,6 +7,7 @@ use crate::context::Context;
 #[derive(clap::Args)]
 #[command(after_help = "Its history stays, and `leftoff undo` brings it back with its links.")]
 pub struct Arguments {
+    /// The node
     id: String,
     #[command(flatten)]
     guard: Guard,

@@ -10,6 +10,7 @@ use crate::output::DIM;
     after_help = "It looks in nodes, notes, checkpoints and prompts. Words in double quotes must stand together."
 )]
 pub struct Arguments {
+    /// What to look for
     #[arg(required = true, value_name = "TEXT")]
     words: Vec<String>,
     #[command(flatten)]

@@ -89,6 +89,7 @@ struct Tree {
 
 #[derive(clap::Args)]
 struct Take {
+    /// The task
     #[arg(required_unless_present = "next")]
     id: Option<String>,
     /// Take the most urgent ready task
@@ -111,6 +112,7 @@ struct Take {
 
 #[derive(clap::Args)]
 struct End {
+    /// The task
     id: String,
     /// The claim's fence; without it, you must be the holder, or the task unclaimed
     #[arg(long, value_name = "F")]
@@ -124,6 +126,7 @@ struct End {
 
 #[derive(clap::Args)]
 struct Reopen {
+    /// The task
     id: String,
     /// The reason, which each stale task shows
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -134,6 +137,7 @@ struct Reopen {
 
 #[derive(clap::Args)]
 struct Wait {
+    /// The tasks
     #[arg(required = true, value_name = "ID")]
     ids: Vec<String>,
     /// Return when one of them is finished

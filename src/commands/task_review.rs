@@ -27,6 +27,7 @@ pub enum Review {
     Finish {
         /// The task, or the review
         id: String,
+        /// The verdict
         #[arg(long, value_parser = named::<ReviewOutcome>(), ignore_case = true)]
         outcome: ReviewOutcome,
         /// A remark that blocks nothing (repeatable)

@@ -11,6 +11,7 @@ use crate::table::Table;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The node to start from
     id: String,
     /// Follow what led to it
     #[arg(long)]

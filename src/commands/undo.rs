@@ -8,6 +8,7 @@ use crate::context::Context;
     after_help = "It appends the op's inverse, so nothing leaves the log. `leftoff log` and `leftoff show` give op ids."
 )]
 pub struct Arguments {
+    /// The op's id
     op: String,
 }
 

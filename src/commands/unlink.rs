@@ -6,7 +6,9 @@ use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The node where it starts
     from: String,
+    /// The node where it ends
     to: String,
     /// [default: every type]
     #[arg(long = "as", value_name = "TYPE", value_parser = named::<LinkType>(), ignore_case = true)]

@@ -34,6 +34,16 @@ fn every_command_shows_an_example_of_itself_that_parses() {
 }
 
 #[test]
+fn every_argument_says_what_it_is() {
+    let mut silent = Vec::new();
+    for (path, command) in commands() {
+        let shown = command.get_arguments().filter(|it| !it.is_hide_set() && it.get_help().is_none());
+        silent.extend(shown.map(|argument| format!("{path}: {}", argument.get_id())));
+    }
+    assert!(silent.is_empty(), "these need a doc comment: {silent:?}");
+}
+
+#[test]
 fn every_example_belongs_to_one_command() {
     let mut headings: Vec<&str> =
         EXAMPLES.lines().filter_map(|line| line.strip_prefix('[')?.strip_suffix(']')).collect();

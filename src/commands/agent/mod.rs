@@ -33,17 +33,25 @@ enum Command {
     Send(SendArguments),
     /// Print the end of an agent's pane
     Read {
+        /// The agent, as `agent list` names it
         name: String,
         /// How many lines; 0 for all
         #[arg(short = 'n', long, default_value_t = 50)]
         lines: usize,
     },
     /// Stop an agent's turn, and leave it running
-    Abort { name: String },
+    Abort {
+        /// The agent, as `agent list` names it
+        name: String,
+    },
     /// Put this terminal on an agent's pane
-    Attach { name: String },
+    Attach {
+        /// The agent, as `agent list` names it
+        name: String,
+    },
     /// End an agent and remove its worktree; unmerged commits stay on their branch
     Close {
+        /// The agent, as `agent list` names it
         name: String,
         /// Keep uncommitted work only as a snapshot
         #[arg(long)]
@@ -51,6 +59,7 @@ enum Command {
     },
     /// Bring dead agents back, each in its worktree and with its task
     Revive {
+        /// The agent, as `agent list` names it
         #[arg(required_unless_present = "all")]
         name: Option<String>,
         /// Every agent that died, or whose start was cut off
@@ -99,7 +108,9 @@ struct SpawnArguments {
 
 #[derive(clap::Args)]
 struct SendArguments {
+    /// The agent, as `agent list` names it
     name: String,
+    /// The message
     #[arg(required_unless_present_any = ["fresh", "reload"])]
     text: Option<String>,
     /// pi: deliver it after the turn, and not after the running tool

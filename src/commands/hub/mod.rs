@@ -36,12 +36,17 @@ enum Command {
     Token(token::Command),
     /// Give an account a role in a project
     Grant {
+        /// The account
         user: String,
+        /// What it may do
         #[arg(value_parser = named::<Role>(), ignore_case = true)]
         role: Role,
     },
     /// Take an account's role in a project away
-    Revoke { user: String },
+    Revoke {
+        /// The account
+        user: String,
+    },
     /// List who has which role in a project
     Members(Pages),
     /// List and delete accounts
@@ -58,7 +63,10 @@ enum Command {
     #[command(subcommand)]
     Request(requests::Command),
     /// Copy a SQLite hub's database, or with --hub, download one project
-    Backup { file: PathBuf },
+    Backup {
+        /// Where to write the copy
+        file: PathBuf,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -66,7 +74,10 @@ enum AccountCommand {
     /// List the accounts
     List(Pages),
     /// Erase an account with its tokens, roles and retained requests. Its ops stay
-    Delete { user: String },
+    Delete {
+        /// The account
+        user: String,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -74,9 +85,15 @@ enum ProjectCommand {
     /// List the projects
     List(Pages),
     /// Create an empty project. `publish` does this too
-    Create { name: String },
+    Create {
+        /// The project's name, which ends its address
+        name: String,
+    },
     /// Erase a project and all its history on the hub. Each machine keeps its own copy
-    Delete { name: String },
+    Delete {
+        /// The project
+        name: String,
+    },
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {

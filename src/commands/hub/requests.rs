@@ -14,13 +14,27 @@ pub enum Command {
     /// List your hosted writes that met a conflict or a pause
     List(Pages),
     /// Print one as JSON. `closeout --from` takes a closeout's
-    Show { request: String },
+    Show {
+        /// Its id, from `hub request list`
+        request: String,
+    },
     /// Send one again, as it was
-    Retry { request: String },
+    Retry {
+        /// Its id, from `hub request list`
+        request: String,
+    },
     /// Say that an accepted checkpoint covers one, which erases it
-    Cover { request: String, checkpoint: String },
+    Cover {
+        /// Its id, from `hub request list`
+        request: String,
+        /// The checkpoint that covers it
+        checkpoint: String,
+    },
     /// Erase one, and bar its id for good
-    Discard { request: String },
+    Discard {
+        /// Its id, from `hub request list`
+        request: String,
+    },
 }
 
 pub fn run(command: Command, target: &Target, context: &Context) -> Result<()> {

@@ -23,6 +23,7 @@ pub struct Backup {
 
 #[derive(clap::Args)]
 pub struct Verify {
+    /// The backup
     file: PathBuf,
 }
 
@@ -30,6 +31,7 @@ pub struct Verify {
 #[command(after_help = "Each project goes to the one with its id or its git remote, or becomes a new one.
 With -p NAME, a backup of one project is merged into that project.")]
 pub struct Restore {
+    /// The backup
     file: PathBuf,
     /// Restore into a temporary home, check the result in depth, and change nothing here
     #[arg(long)]
