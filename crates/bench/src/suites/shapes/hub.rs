@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::stage::Stage;
+use crate::stage::{Stage, output};
 use crate::suites::hub::Node;
 use crate::timing::{Sample, time_process};
 
@@ -21,12 +21,9 @@ impl Hub {
         Ok(Self { url: format!("http://{}", node.address), node, client })
     }
 
-    /// The stage forgets the hub again, so that its own writes ask nobody.
     pub fn publish(&self, stage: &Stage) -> Result<Sample> {
-        let sample = time_process(
-            stage.leftoff(&format!("publish {}/app", self.url)).env("LEFTOFF_TOKEN", &self.node.token),
-        )?;
-        stage.json("remote remove hub").map(|_| sample)
+        output(stage.leftoff(&format!("remote login {}", self.url)).env("LEFTOFF_TOKEN", &self.node.token))?;
+        time_process(&mut stage.leftoff(&format!("publish {}/app", self.url)))
     }
 
     /// The response's body. A read's fields are all text.

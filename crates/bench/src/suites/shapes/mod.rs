@@ -91,6 +91,14 @@ fn prepare(stage: &Stage, names: &mut Names, step: &str) -> Result<String> {
     if step.contains("$op") {
         names.set("$op", id_in(&stage.json("log --limit 1")?)?);
     }
+    if step.contains("$started") {
+        names.set("$started", id_in(&stage.json("session list")?)?);
+    }
+    if step.contains("$step") {
+        let gated = stage.json("flow show")?["steps"][0].take();
+        names.set("$step", id_in(&gated)?);
+        names.set("$digest", gated["proposal"]["digest"].as_str().context("nothing is proposed")?.to_owned());
+    }
     if step.contains("$edited") {
         stage.write(&source_path(1), &names.fill_in("// $run $text\n"))?;
     }
@@ -129,9 +137,26 @@ fn time_shape(bench: &Bench, place: usize, results: &mut Results) -> Result<()> 
         add_projects(&stage, size)?;
     }
     let mut trial = Trial { shape: place, names: Names::of(&stage, shape)?, results };
+    let command = |names: &mut Names, step: &str, _: bool| {
+        time_process(&mut stage.leftoff(&prepare(&stage, names, step)?))
+    };
+    let hook = |names: &mut Names, step: &str, _: bool| {
+        let (event, mut payload) = with_fields(&prepare(&stage, names, step)?)?;
+        payload["session_id"] = SESSION.into();
+        time_process(&mut stage.hook(&event, payload)?)
+    };
 
     let hub = Hub::start(&stage)?;
     trial.time(("command", &Steps { reads: &[], writes: &["publish"] }, 1), |_, _, _| hub.publish(&stage));
+    trial.time(("with a hub,", &steps::WITH_HUB, rounds), |names, step, writes| match step.split_once(' ') {
+        Some(("hook", step)) => hook(names, step, writes),
+        Some(("API", step)) => {
+            prepare(&stage, names, step).and_then(|step| ask_hub(&hub, names, &step, writes))
+        }
+        _ => command(names, step, writes),
+    });
+    // From here on, the stage's own writes ask nobody.
+    stage.json("remote remove hub")?;
     trial.time(("API", &steps::ACTIONS, rounds), |names, step, writes| ask_hub(&hub, names, step, writes));
     drop(hub);
 
@@ -142,15 +167,7 @@ fn time_shape(bench: &Bench, place: usize, results: &mut Results) -> Result<()> 
     });
     drop(pages);
 
-    let command = |names: &mut Names, step: &str, _: bool| {
-        time_process(&mut stage.leftoff(&prepare(&stage, names, step)?))
-    };
     trial.time(("command", &steps::COMMANDS, rounds), command);
-    let hook = |names: &mut Names, step: &str, _: bool| {
-        let (event, mut payload) = with_fields(&prepare(&stage, names, step)?)?;
-        payload["session_id"] = SESSION.into();
-        time_process(&mut stage.hook(&event, payload)?)
-    };
     trial.time(("hook", &steps::HOOKS, rounds), hook);
     let tools = mcp::Server::start(&stage)?;
     trial.time(("MCP", &steps::TOOLS, rounds), |names, step, _| {

@@ -21,7 +21,7 @@ pub fn id_in(data: &Value) -> Result<String> {
 }
 
 impl Names {
-    /// It also gives the store a snapshot, a secret, a flow, an effect and a lane that is younger than all else.
+    /// It also gives the store a snapshot, a secret, flows, an effect and a lane that is younger than all else.
     pub fn of(stage: &Stage, shape: Shape) -> Result<Self> {
         let mut random = fastrand::Rng::with_seed(1);
         let (text, word) = match shape {
@@ -32,6 +32,9 @@ impl Names {
         let file = stage.repo.join(source_path(1)).display().to_string();
         stage.write(&source_path(2), "// not committed\n")?;
         stage.write("../secret", "a secret that the store holds")?;
+        stage.write("../quick.toml", "name = 'quick'\n[[step]]\nname = 'only'\nrun = 'true'\n")?;
+        let gated = format!("[[step]]\nname = 'plan'\nartifacts = ['{}']\napproval = true\n", source_path(3));
+        stage.write("../gated.toml", &format!("name = 'gated'\n{gated}"))?;
         stage.json("add observation 'Here is a secret that the store holds'")?;
         let values = HashMap::from([
             ("$snapshot", id("snapshot save")?),

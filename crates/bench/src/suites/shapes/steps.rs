@@ -28,6 +28,8 @@ pub const COMMANDS: Steps = Steps {
         "snapshot diff $snapshot",
         "check list",
         "effect list",
+        "effect show first",
+        "flow template feature",
         "flow list",
         "flow show $flow",
         "list",
@@ -47,6 +49,9 @@ pub const COMMANDS: Steps = Steps {
         "reconcile",
         "remote list",
         "doctor",
+        "store query 'SELECT * FROM log WHERE seq = 1'",
+        "completions bash",
+        "--help",
     ],
     writes: &[
         "closeout --outcome partial --summary '$text' --next 'Add backoff'",
@@ -63,6 +68,9 @@ pub const COMMANDS: Steps = Steps {
         "decide Retries --chose worker --rejected client --why '$text'",
         "edit $root --body '$text $run'",
         "note $root '$text'",
+        "attach $root $edited",
+        "task review start $task --input $file",
+        "task review finish $task --outcome pass",
         "link $task $root --as blocks",
         "unlink $task $root",
         "link $leaf $task --as blocks",
@@ -78,6 +86,35 @@ pub const COMMANDS: Steps = Steps {
         "task done $root",
         "flow start feature --name flow-$run",
         "flow cancel flow-$run --why measured",
+        "flow run ../quick.toml --name quick-$run",
+        "session start",
+        "session end $started",
+        "project rename app-renamed",
+        "project rename app",
+    ],
+};
+
+/// In a project that has a hub. A hook and an API action are marked as such.
+pub const WITH_HUB: Steps = Steps {
+    reads: &["resume"],
+    writes: &[
+        r#"hook SessionStart {"source": "resume"}"#,
+        r#"hook PreToolUse {"tool_name": "Read", "tool_use_id": "hub-$run", "tool_input": {"file_path": "$file"}}"#,
+        r#"hook PostToolUse {"tool_name": "Edit", "tool_use_id": "seen-$run", "tool_input": {"file_path": "$edited"}}"#,
+        r#"hook Stop {"last_assistant_message": "$text"}"#,
+        "task claim $task",
+        "task done $task",
+        "effect run --key asked-$run -- true",
+        "closeout --outcome partial --summary '$text' --next 'Add backoff'",
+        "edit $leaf --title 'Here $run'",
+        r#"API edit {"id": "$leaf", "title": "There $run"}"#,
+        "sync",
+        r#"API reconcile {"id": "$leaf", "value": "Both $run"}"#,
+        "flow start ../gated.toml --name gated-$run",
+        "task submit $step",
+        "sync hub",
+        r#"API task/approve {"id": "$step", "digest": "$digest"}"#,
+        "flow cancel gated-$run --why measured",
     ],
 };
 
@@ -196,7 +233,7 @@ pub const PAGES: Steps = Steps {
     writes: &[],
 };
 
-/// All but `reconcile` and `task/approve`, for which no shape holds a conflict or a proposal.
+/// `reconcile` and `task/approve` need a checkout's part too, so they are in [`WITH_HUB`].
 pub const ACTIONS: Steps = Steps {
     reads: &[
         "resume {}",
