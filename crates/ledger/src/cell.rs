@@ -47,6 +47,11 @@ impl Cell {
         self.live.last()?.value.as_deref()
     }
 
+    /// A write of the value that it shows.
+    pub fn again(&self, field: &str) -> (String, Option<String>) {
+        (field.to_owned(), self.value().map(str::to_owned))
+    }
+
     pub fn is_conflicted(&self) -> bool {
         self.live.windows(2).any(|pair| pair[0].value != pair[1].value)
     }

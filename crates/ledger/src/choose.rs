@@ -31,15 +31,21 @@ impl View<'_> {
 }
 
 impl Tx<'_> {
-    /// Writes `side`'s value in place of all that stand in `conflict`.
-    pub fn choose(&mut self, kind: &str, id: Id, conflict: &Conflict, side: &Side) -> Result<()> {
+    /// Writes one side's value in place of all that stand in `conflict`.
+    pub fn choose(
+        &mut self,
+        kind: &str,
+        id: Id,
+        conflict: &Conflict,
+        value: &serde_json::Value,
+    ) -> Result<()> {
         let kind = self.schema.iter().find(|known| known.name == kind).ok_or_else(|| {
             codes::STORE_NEWER
                 .error(format!("a newer leftoff wrote record {}", id.short()))
                 .hint("Upgrade with `leftoff update`.")
         })?;
         let row = Row::load(self.connection, kind.name, id)?;
-        let write = match &side.value {
+        let write = match value {
             removes if conflict.is_removal() && *removes == true => {
                 return self.remove_row(kind.name, kind.scope, row);
             }

@@ -98,12 +98,20 @@ impl<'a> Tx<'a> {
         self.write(T::NAME, T::SCOPE, row, writes)
     }
 
-    /// Writes a field again with the value that it shows, which ends a conflict in it.
+    /// Writes a field again with the value that it shows, if that ends a conflict in it.
     pub fn affirm<T: Kind>(&mut self, id: Id, field: &str) -> Result<()> {
         let row = Row::load(self.connection, T::NAME, id)?;
-        let cell = row.state.cells.get(field).filter(|cell| cell.is_conflicted());
-        let writes = cell.map(|cell| (field.to_owned(), cell.value().map(str::to_owned)));
+        let writes =
+            row.state.cells.get(field).filter(|cell| cell.is_conflicted()).map(|cell| cell.again(field));
         self.write(T::NAME, T::SCOPE, row, writes.into_iter().collect())
+    }
+
+    /// Stands by a record and its field: a removal or an edit that did not see this is then a conflict.
+    pub fn uphold<T: Kind>(&mut self, id: Id, field: &str) -> Result<()> {
+        let row = Row::load(self.connection, T::NAME, id)?;
+        let mut writes = Vec::from_iter(row.state.cells.get(field).map(|cell| cell.again(field)));
+        writes.extend((row.state.removal() == Removal::Contested).then(|| (REMOVED.to_owned(), None)));
+        self.write(T::NAME, T::SCOPE, row, writes)
     }
 
     /// Edits a record and returns it as it now stands.

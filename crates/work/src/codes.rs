@@ -8,6 +8,7 @@ leftoff_ledger::codes! {
     CYCLE = "cycle", Invalid, "The link would make work wait for itself. The message prints the cycle; remove one of its links.";
     TASK_BLOCKED = "task_blocked", Blocked, "A prerequisite of the task is unfinished or stale. Finish it first.";
     TASK_HELD = "task_held", Conflict, "Someone else holds the task. Wait, take another, or take it over with a reason if the holder is gone.";
+    TASK_DISPUTED = "task_disputed", Conflict, "A sync brought two claims or endings of the task. Choose one with `reconcile` first.";
     TASK_STATE = "wrong_status", Conflict, "The node's status does not allow that. The hint gives the step that does.";
     FENCE_REPLACED = "fence_replaced", Conflict, "A later claim, a release or a reopening has replaced the claim. Stop working on the task.";
     HOLDER_DIED = "holder_died", OwnerDied, "The session that held the awaited task is over. The task is ready to be claimed again.";

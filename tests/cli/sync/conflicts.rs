@@ -72,6 +72,12 @@ fn a_claim_against_a_claim_or_a_finish() {
         [("claim", "double_claim", "in_progress"), ("done", "claim_against_finish", "done")]
     {
         let (pair, conflict) = clash("task claim {a}", &format!("task {other} {{a}}"), kind);
+        for place in [&pair.laptop, &pair.server] {
+            for verb in ["done", "release", "skip", "claim --take-over gone", "reopen --why again"] {
+                let refusal = place.fails(4, &format!("task {verb} {}", id(&conflict)));
+                assert_eq!(refusal["code"], "task_disputed");
+            }
+        }
         settle(&pair, &take(&conflict, 1));
         assert_eq!(pair.laptop.json(&format!("show {}", id(&conflict)))["status"], status);
     }
@@ -86,6 +92,24 @@ fn a_cycle_that_neither_machine_made() {
     settle(&pair, &take(&conflict, 0));
     assert_eq!(pair.server.items("task ready")[0]["title"], "First");
     assert_lacks(&pair.laptop.ok(&show), "Conflicts");
+}
+
+#[test]
+fn a_cycle_that_two_machines_break_in_two_ways_loses_no_link() {
+    for (on_server, left) in [(0, vec![]), (1, vec!["resolved_twice", "resolved_twice", "cycle"])] {
+        let (pair, conflict) = clash("link {a} {b} --as blocks", "link {b} {a} --as blocks", "cycle");
+        pair.laptop.ok(&take(&conflict, 0));
+        pair.server.ok(&take(&conflict, on_server));
+        pair.sync();
+        let mut conflicts = pair.laptop.items("reconcile");
+        conflicts.sort_by_key(|conflict| conflict["kind"] == "cycle");
+        assert_eq!(Vec::from_iter(conflicts.iter().map(|conflict| &conflict["kind"])), Vec::from_iter(&left));
+        if let Some(cycle) = conflicts.last() {
+            assert_has(&pair.server.ok("resume"), &id(cycle)[..8]);
+            settle(&pair, &take(cycle, 0));
+        }
+        assert_eq!(pair.server.items("task ready").len(), 1);
+    }
 }
 
 #[test]
@@ -133,6 +157,19 @@ fn one_request_from_two_machines_counts_once() {
     }
     pair.sync();
     assert_eq!((pair.server.items("list goal").len(), pair.server.items("reconcile").len()), (1, 0));
+}
+
+#[test]
+fn either_side_of_a_reused_request_id_can_be_taken() {
+    for (side, title) in ["Here", "There"].into_iter().enumerate() {
+        let pair = Pair::joined(Medium::Folder);
+        pair.laptop.ok("add goal Here --request-id same");
+        pair.server.with_env("LEFTOFF_ACTOR", "tester").ok("add goal There --request-id same");
+        pair.sync();
+        assert_lacks(&pair.laptop.ok("reconcile"), "{");
+        settle(&pair, &take(&pair.laptop.items("reconcile")[0], side));
+        assert_eq!(pair.server.items("list goal")[0]["title"], title);
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Clash, Cycle, Dispute, Position, VERB, resolve};
 use crate::Named;
 use crate::effect::{Effect, EffectRun, RunResult};
-use crate::graph::{Link, Node, Status};
+use crate::graph::{Link, Made, Node, Status};
 use crate::lane::Lane;
 use crate::task::Progress;
 use crate::text::{code, line};
@@ -73,6 +73,9 @@ fn words(view: &View<'_>, kind: &str, field: &str, value: &Value) -> Result<Stri
             };
             state + &noted(progress.note)
         }),
+        (Node::NAME, "made") => {
+            Made::deserialize(value).ok().map(|made| format!("by {}", line(&made.actor, 100)))
+        }
         (Node::NAME, "parent") => Id::deserialize(value).ok().map(|id| mention(view, id)).transpose()?,
         (Effect::NAME, "run") => view.follow::<EffectRun>(Id::deserialize(value).ok())?.map(|run| {
             let status = run.result.as_ref().map_or("unknown", |result| result.status.name());
@@ -122,7 +125,11 @@ pub(super) fn conflict(view: &View<'_>, record: &Record<String>, conflict: &Conf
             true => kept(view, record, &op)?,
             false => words(view, &record.value, &conflict.field, &side.value)?,
         };
-        sides.push(position(&op, side.value.clone(), text));
+        let mut position = position(&op, side.value.clone(), text);
+        if twins.iter().any(|twin| twin.body.fingerprint != op.body.fingerprint) {
+            position.op = op.identity();
+        }
+        sides.push(position);
     }
     sides.sort_by_key(|side| side.at);
     Ok(Dispute {
@@ -142,8 +149,9 @@ pub(super) fn cycle(view: &View<'_>, cycle: &Cycle) -> Result<Dispute> {
     for (from, relation, to) in cycle.steps() {
         let Some(&(kind, id, field)) = relation.records(view, from, to)?.first() else { continue };
         let sets = |op: &&Op| {
-            op.writes()
-                .any(|write| write.change.record == id && [field, "-"].contains(&write.field.name.as_str()))
+            let restores = |name: &str, value: Option<&str>| name == "-" && value.is_none();
+            let mut writes = op.writes().filter(|write| write.change.record == id);
+            writes.any(|write| write.field.name == field || restores(&write.field.name, write.value))
         };
         let text = format!("{} {} {}", mention(view, from)?, relation.words(), mention(view, to)?);
         sides.extend(

@@ -57,6 +57,7 @@ pub struct Position {
 impl Clash {
     pub fn describe(self, field: &str) -> String {
         match self {
+            Self::EditedTwice if field == "made" => "one request id made it twice".to_owned(),
             Self::EditedTwice => format!("its {field} was edited twice"),
             Self::EditAgainstRemoval => "it was both edited and removed".to_owned(),
             Self::DoubleClaim => "it was claimed twice".to_owned(),

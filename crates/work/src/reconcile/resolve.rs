@@ -4,7 +4,7 @@ use leftoff_ledger::{Conflict, Error, Id, Kind, Record, Result, Tx, only};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cycle, all_cycles, command, describe};
+use super::{Cycle, Position, all_cycles, command, describe};
 use crate::graph::edit::{self, Edit};
 use crate::graph::{Link, Node, Status};
 use crate::lane::{self, Lane, LaneRef};
@@ -88,23 +88,15 @@ fn named_op(id: Id, ops: impl Iterator<Item = Id>, prefix: &str) -> Result<Id> {
 
 /// Takes the op's side in every conflict that it has one in.
 fn take(tx: &mut Tx<'_>, record: &Record<String>, conflicts: &[Conflict], prefix: &str) -> Result<String> {
-    let op = named_op(
-        record.id,
-        conflicts.iter().flat_map(|conflict| &conflict.sides).map(|side| side.op),
-        prefix,
-    )?;
+    let described = conflicts.iter().map(|conflict| describe::conflict(tx, record, conflict));
+    let disputes = described.collect::<Result<Vec<_>>>()?;
+    let op = named_op(record.id, disputes.iter().flat_map(|it| &it.sides).map(|side| side.op), prefix)?;
     let mut said = Vec::new();
-    for conflict in conflicts {
-        let Some(side) = conflict.sides.iter().rfind(|side| side.op == op) else { continue };
-        let sides = describe::conflict(tx, record, conflict)?.sides;
+    for (conflict, dispute) in conflicts.iter().zip(disputes) {
+        let Some(side) = dispute.sides.into_iter().rfind(|side| side.op == op) else { continue };
         let label = if conflict.is_removal() { String::new() } else { format!("{} ", conflict.field) };
-        said.extend(
-            sides
-                .iter()
-                .find(|shown| shown.op == op && shown.value == side.value)
-                .map(|shown| label + &shown.text),
-        );
-        tx.choose(&record.value, record.id, conflict, side)?;
+        said.push(label + &side.text);
+        tx.choose(&record.value, record.id, conflict, &side.value)?;
     }
     Ok(said.join("; "))
 }
@@ -158,13 +150,26 @@ fn break_cycle(tx: &mut Tx<'_>, cycle: &Cycle, choice: &Choice) -> Result<Resolv
     let kept = named_op(id, sides.iter().map(|side| side.op), prefix)?;
     // An import can make a whole cycle in one op.
     let dropped = sides.iter().rfind(|side| side.op != kept).unwrap_or(&sides[sides.len() - 1]);
-    let (from, to) = <(Id, Id)>::deserialize(&dropped.value)?;
-    let step = cycle.steps().find(|step| (step.0, step.2) == (from, to));
-    for (kind, record, _) in step.map_or(Ok(Vec::new()), |(_, relation, _)| relation.records(tx, from, to))? {
+    // The kept link is written too, so that a machine which dropped it instead does not win in silence.
+    if let Some(side) = sides.iter().find(|side| side.op == kept && side.value != dropped.value) {
+        for (kind, record, field) in records_of(tx, cycle, side)? {
+            match kind {
+                Link::NAME => tx.uphold::<Link>(record, field)?,
+                _ => tx.uphold::<Node>(record, field)?,
+            }
+        }
+    }
+    for (kind, record, _) in records_of(tx, cycle, dropped)? {
         match kind {
             Link::NAME => tx.remove::<Link>(record)?,
             _ => drop(tx.update(record, |node: &mut Node| node.parent = None)?),
         }
     }
     Ok(Resolved { id, text: format!("removed the link {}", dropped.text), remaining: Vec::new() })
+}
+
+fn records_of(tx: &Tx<'_>, cycle: &Cycle, side: &Position) -> Result<Vec<(&'static str, Id, &'static str)>> {
+    let (from, to) = <(Id, Id)>::deserialize(&side.value)?;
+    let step = cycle.steps().find(|step| (step.0, step.2) == (from, to));
+    step.map_or(Ok(Vec::new()), |(_, relation, _)| relation.records(tx, from, to))
 }

@@ -48,6 +48,15 @@ pub(super) fn advance(
 pub(super) fn checked(tx: &Tx<'_>, id: &str, if_version: Option<&str>) -> Result<Record<Node>> {
     let task = find(tx, id)?;
     task.expect_version(if_version)?;
+    // Any move would replace every side, and so choose for the one that happens to be shown.
+    if Node::has_claim_conflict(&task) {
+        return Err(codes::TASK_DISPUTED
+            .error(format!(
+                "two machines claimed or ended task {} without seeing each other",
+                Node::mention(&task)
+            ))
+            .hint(format!("Choose which stands: {}", crate::reconcile::command(task.id))));
+    }
     Ok(task)
 }
 
