@@ -189,6 +189,10 @@ fn status(name: Option<&str>, limit: usize, context: &mut Context) -> Result<()>
         let (name, here, there) = (&remote.name, comparison.local_digest, comparison.remote_digest);
         if comparison.in_sync {
             format!("{name}: {GOOD}in sync{GOOD:#} (digest {here})\n")
+        } else if here == there {
+            format!(
+                "{name}: {CAUTION}not all of it can be read{CAUTION:#}, and the rest is in sync (digest {here})\n"
+            )
         } else {
             format!(
                 "{name}: {CAUTION}not in sync{CAUTION:#} (digest {here} here, {there} there)\n{}",
@@ -200,10 +204,18 @@ fn status(name: Option<&str>, limit: usize, context: &mut Context) -> Result<()>
     page.items
         .iter()
         .for_each(|item| warn_of_unread(context.output, &item.remote.name, &item.comparison.unread));
-    if let Some(item) =
-        page.items.iter().find(|item| item.comparison.local_digest != item.comparison.remote_digest)
-    {
-        context.output.note(&format!("Bring them together: leftoff sync {}", item.remote.name));
+    let refusals = context.reader()?.remotes()?;
+    for Compared { remote, comparison } in &page.items {
+        let refused =
+            refusals.iter().find(|(known, _)| known == remote).map_or(0, |(_, seen)| seen.refused.len());
+        let name = &remote.name;
+        if comparison.incoming.ops > 0 || comparison.outgoing.ops > refused {
+            context.output.note(&format!("Bring them together: leftoff sync {name}"));
+        } else if comparison.outgoing.ops > 0 {
+            context
+                .output
+                .note(&format!("All that is left is what {name} refused. See why: leftoff remote list"));
+        }
     }
     Ok(())
 }

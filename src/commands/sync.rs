@@ -187,6 +187,12 @@ pub fn remark(output: Output, Synced { remote, report, comparison, .. }: &Synced
             refusals.collect::<String>()
         ));
     }
+    if report.purges_received > 0 {
+        output.warn(
+            "a purge arrived. It erases only what its own machine held. If this one recorded the secret too, \
+             run: leftoff store purge",
+        );
+    }
     if report.scrubbed > 0 {
         output.warn(&format!(
             "purged text was taken out of {} on {name}. {history} Treat the secret as leaked.",

@@ -75,6 +75,7 @@ pub fn all(world: &mut World) {
                     view,
                     |take| leftoff_host::sync::each_bundle(remote, take),
                     audience,
+                    &[],
                     0
                 ))
                 .unwrap()

@@ -63,7 +63,7 @@ pub use mirror::Frames;
 pub use op::{Body, Change, FieldWrite, Header, Op, Write};
 pub use progress::Progress;
 pub use prune::{Pruning, Tombstones};
-pub use purge::{SECRET_BYTES_MIN, Sightings};
+pub use purge::{Apart, SECRET_BYTES_MIN, Sightings};
 pub use rebuild::Rebuild;
 pub use record::{Conflict, Record, Side};
 pub use revise::{Merged, Reverted};

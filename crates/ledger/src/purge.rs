@@ -4,7 +4,7 @@
 //! overwritten with as many asterisks, so the rest of the record stays, and purges can be applied in
 //! any order and any number of times. A purge never holds the secret, or a hash of it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
@@ -41,13 +41,30 @@ impl Erasure {
         let ([change], [Some(value)]) = (&op.header.changes[..], &op.body.values[..]) else { return None };
         serde_json::from_str(value).ok().filter(|_| change.kind == KIND && change.record == op.header.key)
     }
+
+    fn is_empty(&self) -> bool {
+        self.ops.is_empty() && self.blobs.is_empty()
+    }
 }
+
+impl Op {
+    /// Whether this is a purge of text in `other`, or of a file that it brings.
+    pub fn erases_from(&self, other: &Self) -> bool {
+        Erasure::of(self).is_some_and(|erasure| {
+            erasure.ops.iter().any(|target| target.identity == other.identity())
+                || other.body.blobs.iter().any(|blob| erasure.blobs.contains(blob))
+        })
+    }
+}
+
+/// For local ops that travel further than the rest: the verb of a purge of their own, which can follow them.
+pub type Apart = fn(&Op) -> Option<&'static str>;
 
 /// Where a secret is in a store.
 #[derive(Clone, Debug, Default)]
 pub struct Sightings {
-    shared: Erasure,
-    local: Erasure,
+    /// By whether it is local, and its verb if it has one of its own. Each becomes one purge.
+    erasures: BTreeMap<(bool, Option<&'static str>), Erasure>,
     /// The kind and id of each record whose present or past values hold it.
     pub records: BTreeSet<(String, Id)>,
     /// Ops whose actor's name holds it. A header cannot be changed.
@@ -56,27 +73,22 @@ pub struct Sightings {
 
 impl Sightings {
     pub fn ops(&self) -> usize {
-        self.shared.ops.len() + self.local.ops.len()
+        self.erasures.values().map(|erasure| erasure.ops.len()).sum()
     }
 
     pub fn blobs(&self) -> BTreeSet<BlobId> {
-        &self.shared.blobs | &self.local.blobs
-    }
-
-    /// Whether a remote that is not personal may have got it.
-    pub fn is_shared(&self) -> bool {
-        !self.shared.ops.is_empty() || !self.shared.blobs.is_empty()
+        self.erasures.values().flat_map(|erasure| &erasure.blobs).copied().collect()
     }
 
     /// Leaves a blob alone, and returns whether it holds the secret.
     pub fn spare(&mut self, blob: BlobId) -> bool {
-        self.shared.blobs.remove(&blob) | self.local.blobs.remove(&blob)
+        self.erasures.values_mut().fold(false, |held, erasure| erasure.blobs.remove(&blob) | held)
     }
 }
 
 impl View<'_> {
-    /// Looks through every op and blob.
-    pub fn sightings(&self, secret: &str, progress: &Progress) -> Result<Sightings> {
+    /// Looks through every op and blob. A secret of several lines is found with either line ending.
+    pub fn sightings(&self, secret: &str, apart: Apart, progress: &Progress) -> Result<Sightings> {
         if secret.len() < SECRET_BYTES_MIN {
             return Err(codes::BAD_PURGE
                 .error(format!("a secret to purge has at least {SECRET_BYTES_MIN} bytes"))
@@ -86,17 +98,18 @@ impl View<'_> {
             let quoted = serde_json::Value::from(text).to_string();
             quoted[1..quoted.len() - 1].to_owned()
         };
+        let unix = secret.replace("\r\n", "\n");
+        let texts = BTreeSet::from([secret.to_owned(), unix.replace('\n', "\r\n"), unix]);
         // Recorded output is often JSON itself.
-        let spellings = [escape(&escape(secret)), escape(secret)];
-        let holds = |bytes: &[u8]| {
-            [secret, &spellings[1]].iter().any(|text| memmem::find(bytes, text.as_bytes()).is_some())
-        };
+        let spellings = Vec::from_iter(texts.iter().flat_map(|text| [escape(&escape(text)), escape(text)]));
+        let in_files = BTreeSet::from_iter(texts.iter().flat_map(|text| [text.clone(), escape(text)]));
+        let holds = |bytes: &[u8]| in_files.iter().any(|text| memmem::find(bytes, text.as_bytes()).is_some());
         let (mut found, mut clean, total) = (Sightings::default(), HashSet::new(), self.op_count()?);
         self.each_op_after(0, |logged| {
             progress.step("searching", logged.seq as u64, total as u64);
             let op = logged.op;
             found.headers += usize::from(op.header.actor.contains(secret));
-            let erasure = if op.header.scope == Scope::Shared { &mut found.shared } else { &mut found.local };
+            let erasure = found.erasures.entry((op.header.scope == Scope::Local, apart(&op))).or_default();
             for &blob in &op.body.blobs {
                 if !clean.contains(&blob) && !erasure.blobs.contains(&blob) {
                     match self.blob(blob) {
@@ -123,6 +136,10 @@ impl View<'_> {
             Ok(())
         })?;
         Ok(found)
+    }
+
+    pub fn purges(&self) -> Result<Vec<Op>> {
+        self.own_ops(KIND)
     }
 
     /// The stretches of JSON that `op` will blank here, if it is a purge that is yet to be applied.
@@ -171,14 +188,14 @@ impl Batch<'_> {
         let readable = || sightings.records.iter().map(|record| view.is_readable(record)).collect();
         let before: Result<Vec<bool>> = readable();
         let (mut intake, mut keys) = (Intake::new(&view)?, Vec::new());
-        for (scope, erasure) in [(Scope::Shared, &sightings.shared), (Scope::Local, &sightings.local)] {
-            if !erasure.ops.is_empty() || !erasure.blobs.is_empty() {
-                let key = Id::random();
-                let edit = Edit::first(KIND, key, FIELD, erasure)?;
-                let parcel = self.compose(request, key, scope, vec![edit], Vec::new())?;
-                intake.take(self, parcel)?;
-                keys.push(key);
-            }
+        for (&(is_local, verb), erasure) in sightings.erasures.iter().filter(|(_, it)| !it.is_empty()) {
+            let (key, scope) = (Id::random(), if is_local { Scope::Local } else { Scope::Shared });
+            let mut request = request.clone();
+            request.verb = verb.unwrap_or(request.verb);
+            let edit = Edit::first(KIND, key, FIELD, erasure)?;
+            let parcel = self.compose(&request, key, scope, vec![edit], Vec::new())?;
+            intake.take(self, parcel)?;
+            keys.push(key);
         }
         if before? != readable()? {
             return Err(codes::BAD_PURGE
@@ -199,7 +216,7 @@ pub(crate) struct Purges {
 impl Purges {
     pub fn load(view: &View<'_>) -> Result<Self> {
         let mut purges = Self::default();
-        for op in view.own_ops(KIND)? {
+        for op in view.purges()? {
             purges.learn(&op);
         }
         Ok(purges)
@@ -283,6 +300,6 @@ impl Purges {
 
     /// The blobs that a store's purges erase.
     pub fn blobs(view: &View<'_>) -> Result<BTreeSet<BlobId>> {
-        Ok(view.own_ops(KIND)?.iter().filter_map(Erasure::of).flat_map(|erasure| erasure.blobs).collect())
+        Ok(view.purges()?.iter().filter_map(Erasure::of).flat_map(|erasure| erasure.blobs).collect())
     }
 }

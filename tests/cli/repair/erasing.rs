@@ -39,6 +39,20 @@ fn a_purge_erases_a_secret_from_every_file_and_a_backup_does_not_bring_it_back()
 }
 
 #[test]
+fn a_secret_of_several_lines_is_found_with_either_line_ending() {
+    for ending in ["\n", "\r\n"] {
+        let place = Place::repo();
+        place.write("unix.txt", "first-half\nsecond-half").write("dos.txt", "first-half\r\nsecond-half");
+        place.ok("snapshot save");
+        place.ok("add goal Key --body 'first-half\nsecond-half'");
+        place.write("../secret", ["first-half", "second-half", ""].join(ending));
+        let said = place.ok("store purge --from ../secret --yes");
+        assert_has(&said, "1 op and 2 stored files");
+        assert_has(&said, "purge each secret by itself");
+    }
+}
+
+#[test]
 fn a_purge_refuses_text_that_is_short_or_that_records_depend_on() {
     let place = Place::repo();
     place.ok("add observation Seen");

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use leftoff_ledger::{Access, Id, IoContext, Progress, Record, Result, Sightings};
+use leftoff_work::reconcile::work::purge_verb;
 use leftoff_work::snapshot::Snapshot;
 use leftoff_work::text;
 use serde::Serialize;
@@ -63,7 +64,7 @@ impl Workspace {
         let ledger = self.own_ledger(Access::Read)?;
         let strays = ledger.leftovers()?.iter().filter(|path| stray_holds(path, secret)).count();
         ledger.read(|view| {
-            let (mut sightings, mut listings) = (view.sightings(secret, progress)?, Vec::new());
+            let (mut sightings, mut listings) = (view.sightings(secret, purge_verb, progress)?, Vec::new());
             // With its list of files erased, a snapshot could not be read at all.
             view.each(|snapshot: Record<Snapshot>, _| {
                 listings.extend(sightings.spare(snapshot.manifest).then(|| snapshot.id.short()));
@@ -73,9 +74,14 @@ impl Workspace {
                 "backups and exports that were made before now".to_owned(),
                 "your agent clients' own transcripts, your checkouts and git's history".to_owned(),
                 "other projects (purge each with -p NAME), and blocks that the disk has freed".to_owned(),
+                "remotes and other machines, until each has synced this purge".to_owned(),
+                "what only another machine has recorded (purge there too)".to_owned(),
             ];
-            if sightings.is_shared() {
-                unreached.push("remotes and other machines, until each has synced this purge".to_owned());
+            if secret.contains('\n') {
+                unreached.push(
+                    "these lines one by one: they count as one text, so purge each secret by itself"
+                        .to_owned(),
+                );
             }
             if !listings.is_empty() {
                 let ids = text::some_of(&listings, listings.len(), 10);

@@ -156,8 +156,9 @@ impl Workspace {
 
     pub fn compare_with(&mut self, remote: &Remote, limit: usize) -> Result<Comparison> {
         let mut opened = self.remote_store().open(remote, None)?;
-        self.read(|_, view| {
-            Comparison::of(view, |take| opened.link.each_bundle(take), remote.audience(), limit)
+        self.read(|workspace, view| {
+            let work = workspace.remote_store().state(remote).work_ops(view, &Default::default())?;
+            Comparison::of(view, |take| opened.link.each_bundle(take), remote.audience(), &work, limit)
         })
     }
 

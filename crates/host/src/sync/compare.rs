@@ -71,11 +71,13 @@ fn digest(identities: HashSet<Id>) -> Id {
 }
 
 impl Comparison {
-    /// `each_bundle` reads the remote, and returns the files that it could not. Lists up to `limit` ops each way.
+    /// `each_bundle` reads the remote, and returns the files that it could not. `work` is what it was
+    /// given by hand. Lists up to `limit` ops each way.
     pub fn of(
         view: &View<'_>,
         each_bundle: impl FnOnce(&mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<Vec<String>>,
         audience: Audience,
+        work: &[Op],
         limit: usize,
     ) -> Result<Self> {
         let (mut here, mut there, mut pruned) = (HashSet::new(), HashSet::new(), Tombstones::default());
@@ -106,6 +108,7 @@ impl Comparison {
             }
             Ok(ControlFlow::Continue(()))
         })?;
+        work.iter().filter(|op| here.insert(op.identity())).for_each(|op| outgoing.add(op, limit));
         let (local_digest, remote_digest) = (digest(here), digest(there));
         let in_sync = local_digest == remote_digest && unread.is_empty();
         Ok(Self { in_sync, local_digest, remote_digest, outgoing, incoming, unread })

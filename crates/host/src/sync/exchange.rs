@@ -34,6 +34,10 @@ pub trait Transport {
     /// Returns once the file is stored for good.
     fn put(&mut self, name: &str, content: &[u8]) -> Result<()>;
     fn remove(&mut self, names: &[String]) -> Result<()>;
+    /// Removes the unfinished files that were listed: those that nobody can still be writing, or `all`.
+    fn sweep(&mut self, _all: bool) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +103,8 @@ pub struct Report {
     pub from_the_future: u64,
     /// Local ops that were not taken, because the remote is not marked personal here.
     pub passed_over: u64,
+    /// Purges that came from another machine. They name only what that machine held.
+    pub purges_received: u64,
     /// Chunks that held purged text, and were replaced.
     pub scrubbed: usize,
     /// Files that sent ops name and that this store has lost.
@@ -110,6 +116,8 @@ pub struct Report {
     /// Links and nodes through which a cycle may have closed.
     #[serde(skip)]
     pub(super) suspects: BTreeSet<Id>,
+    #[serde(skip)]
+    pub(super) sent_a_purge: bool,
 }
 
 impl Report {
@@ -119,6 +127,7 @@ impl Report {
         self.from_newer_version += tally.from_newer_version;
         self.from_the_future += tally.from_the_future;
         self.passed_over += tally.passed_over;
+        self.purges_received += tally.purges_received;
         self.suspects.extend(tally.suspects);
     }
 }
@@ -150,13 +159,16 @@ impl<T: ?Sized> Exchange<'_, T> {
 impl Exchange<'_> {
     /// `work` is an op to send whatever the audience.
     pub fn sync(&mut self, work: Option<Op>) -> Result<()> {
+        self.state.work.extend(work.filter(|op| !self.audience.gets(op)).map(|op| op.header.key));
         self.anchored(|exchange| {
             let (listing, outdated) = exchange.take_in()?;
             // Chunks that were left unread may hold what looks unsent.
             if exchange.state.healing {
                 return Ok(());
             }
-            let is_complete = exchange.push(work)?;
+            let is_complete = exchange.push()?;
+            // Half a chunk can hold the secret too.
+            exchange.transport.sweep(exchange.report.sent_a_purge || exchange.report.purges_received > 0)?;
             if is_complete && !outdated.is_empty() {
                 exchange.scrub(outdated, listing)?;
             }

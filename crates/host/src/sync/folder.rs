@@ -4,15 +4,29 @@ use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use leftoff_ledger::{Error, Result};
 
 use super::{Audience, Transport};
 use crate::codes;
 
+/// Readers pass over any name that is not a chunk's, so they never see half of one from here.
+const UNFINISHED_PREFIX: &str = ".~leftoff-";
+/// An unfinished file that is older than this was left by a sync that was killed.
+const WRITING_TIME_MAX: Duration = Duration::from_hours(24);
+
 pub(super) struct Folder {
-    pub dir: PathBuf,
-    pub audience: Audience,
+    dir: PathBuf,
+    audience: Audience,
+    /// As last listed.
+    unfinished: Vec<String>,
+}
+
+impl Folder {
+    pub fn new(dir: PathBuf, audience: Audience) -> Self {
+        Self { dir, audience, unfinished: Vec::new() }
+    }
 }
 
 fn unreachable(path: &Path, error: &std::io::Error) -> Error {
@@ -37,7 +51,10 @@ impl Transport for Folder {
             let metadata = entry.metadata().ok().filter(std::fs::Metadata::is_file)?;
             Some((entry.file_name().into_string().ok()?, metadata.len()))
         };
-        Ok(entries.flatten().filter_map(file).collect())
+        let files = Vec::from_iter(entries.flatten().filter_map(file));
+        let names = files.iter().map(|(name, _)| name);
+        self.unfinished = names.filter(|name| name.starts_with(UNFINISHED_PREFIX)).cloned().collect();
+        Ok(files)
     }
 
     fn get(&mut self, name: &str, bytes_max: u64) -> Result<Vec<u8>> {
@@ -56,9 +73,8 @@ impl Transport for Folder {
                 std::fs::create_dir(&self.dir)?;
             }
             let mode = if self.audience == Audience::Personal { 0o600 } else { 0o666 };
-            // Readers pass over any name that is not a chunk's, so they never see half of one from here.
             let mut file = tempfile::Builder::new()
-                .prefix(".~")
+                .prefix(UNFINISHED_PREFIX)
                 .permissions(PermissionsExt::from_mode(mode))
                 .tempfile_in(&self.dir)?;
             file.write_all(content)?;
@@ -74,5 +90,12 @@ impl Transport for Folder {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(unreachable(&path, &error)),
             _ => Ok(()),
         })
+    }
+
+    fn sweep(&mut self, all: bool) -> Result<()> {
+        let age = |name: &String| self.dir.join(name).metadata().ok()?.modified().ok()?.elapsed().ok();
+        let mut names = self.unfinished.clone();
+        names.retain(|name| all || age(name).is_some_and(|age| age > WRITING_TIME_MAX));
+        self.remove(&names)
     }
 }

@@ -61,10 +61,9 @@ impl Exchange<'_> {
                     ops += count;
                 }
             }
-            self.state.chunks[&input.name]
-                .places
-                .stretches()
-                .for_each(|stretch| known.places.add(stretch, SLACK));
+            let held = &self.state.chunks[&input.name];
+            held.places.stretches().for_each(|stretch| known.places.add(stretch, SLACK));
+            known.work.extend(&held.work);
         }
         let (chunk, packed) = Chunk::pack(&merged, ops)?;
         self.transport.put(&chunk.name, &packed)?;

@@ -38,8 +38,11 @@ impl Exchange<'_> {
             }
             let packed = chunk.fetch(self.transport);
             match packed.and_then(|packed| self.receive(|take| chunk.each_parcel(&packed, take))) {
-                Ok(reading) if reading.holds_purged => outdated.push(chunk.name.clone()),
-                Ok(reading) => self.state.learn(&chunk.name, &reading.places),
+                Ok(reading) if reading.holds_purged => {
+                    self.state.work.extend(reading.work);
+                    outdated.push(chunk.name.clone());
+                }
+                Ok(reading) => self.state.learn(&chunk.name, &reading.places, reading.work),
                 Err(error) if is_bad_chunk(&error) => {
                     self.report.unread.push(format!("{}: {error}", chunk.name))
                 }

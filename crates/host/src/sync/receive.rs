@@ -19,6 +19,8 @@ const DAY_MICROS: i64 = 86_400_000_000;
 pub(super) struct Reading {
     pub places: Places,
     pub holds_purged: bool,
+    /// The keys of its work that was sent by hand.
+    pub work: BTreeSet<Id>,
     /// The identities of its approvals and waivers.
     pub vouches: Vec<Id>,
 }
@@ -45,7 +47,8 @@ impl<T: ?Sized> Exchange<'_, T> {
                 }
                 let is_newer =
                     !op.is_purge() && op.header.changes.iter().any(|change| !is_known(&change.kind));
-                let is_early = op.header.at > tomorrow;
+                let (is_early, is_purge) = (op.header.at > tomorrow, op.is_purge());
+                reading.work.extend((!self.audience.gets(op)).then_some(op.header.key));
                 // Also of ops that are here already, which a sync that was killed may have brought.
                 tally.suspects.extend(reconcile::suspects(op));
                 reading.vouches.extend((Role::needed_for(op) == Role::Approver).then(|| op.identity()));
@@ -54,6 +57,7 @@ impl<T: ?Sized> Exchange<'_, T> {
                     tally.received += 1;
                     tally.from_newer_version += u64::from(is_newer);
                     tally.from_the_future += u64::from(is_early);
+                    tally.purges_received += u64::from(is_purge);
                 }
                 reading.holds_purged |= received.holds_purged;
                 received.seq.into_iter().for_each(|seq| reading.places.add((seq, seq), 0));

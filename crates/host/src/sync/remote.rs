@@ -227,7 +227,7 @@ impl Remote {
     pub(super) fn link(&self, home: &Path, dir: &Path, deadline: Option<Instant>) -> Result<Link> {
         Ok(match self.kind {
             Medium::Folder => {
-                Link::Files(Box::new(Folder { dir: self.address.clone().into(), audience: self.audience() }))
+                Link::Files(Box::new(Folder::new(self.address.clone().into(), self.audience())))
             }
             Medium::Git => {
                 Link::Files(Box::new(GitRemote::open(dir.join(REPOSITORY), &self.address, deadline)?))

@@ -1,8 +1,8 @@
-//! What this machine remembers of a remote. It only saves work: with none of it, a sync compares everything.
+//! What this machine remembers of a remote. With none of it, a sync compares everything and learns it again.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use leftoff_ledger::{Ledger, Result, Time, View};
+use leftoff_ledger::{Id, Ledger, Result, Time, View};
 use serde::{Deserialize, Serialize};
 
 use super::hub::Followed;
@@ -22,6 +22,9 @@ pub struct State {
     pub(super) chunks: BTreeMap<String, Known>,
     /// Manifests all of whose chunks have come.
     pub(super) manifests: BTreeSet<String>,
+    /// The keys of the work that was sent there by hand, from any machine, and of its purges.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) work: BTreeSet<Id>,
     /// Confirmations were dropped, and chunks that may renew them are yet to be read.
     pub(super) healing: bool,
     #[serde(default)]
@@ -34,6 +37,9 @@ pub struct State {
 pub(super) struct Known {
     /// Covers the places of its ops.
     pub places: Places,
+    /// The keys of the work in it that was sent by hand. No place stands for that, since it is not for every remote.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub work: BTreeSet<Id>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub read_again: bool,
 }
@@ -56,7 +62,8 @@ impl State {
     }
 
     pub(super) fn forget(&mut self) {
-        *self = Self { healing: true, pulled_at: self.pulled_at, ..Self::default() };
+        let work = std::mem::take(&mut self.work);
+        *self = Self { healing: true, pulled_at: self.pulled_at, work, ..Self::default() };
     }
 
     pub(super) fn anchor(&mut self, view: &View<'_>) -> Result<()> {
@@ -77,8 +84,9 @@ impl State {
     }
 
     /// Notes a chunk that holds the ops at exactly these places.
-    pub(super) fn learn(&mut self, name: &str, exact: &Places) {
-        let mut known = Known::default();
+    pub(super) fn learn(&mut self, name: &str, exact: &Places, work: BTreeSet<Id>) {
+        self.work.extend(&work);
+        let mut known = Known { work, ..Known::default() };
         for stretch in exact.stretches() {
             self.confirmed.add(stretch, 0);
             known.places.add(stretch, SLACK);

@@ -7,7 +7,7 @@ use crate::{Store, request};
 
 impl Store {
     fn purge(&mut self, secret: &str) -> Result<()> {
-        let sightings = self.ledger.read(|view| view.sightings(secret, &Default::default()))?;
+        let sightings = self.ledger.read(|view| view.sightings(secret, |_| None, &Default::default()))?;
         self.ledger.write(|batch| batch.purge(&request(None, ""), &sightings))?;
         self.ledger.finish_purges(&Default::default()).map(drop)
     }

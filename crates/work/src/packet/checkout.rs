@@ -86,7 +86,7 @@ impl Writer<'_> {
                 report.since_account.as_ref().filter(|since| since.freshness == Freshness::Stale)
             {
                 let names = if since.changed.is_empty() {
-                    "files".to_owned()
+                    "some files, which this machine cannot name".to_owned()
                 } else {
                     text::some_of(&since.changed, since.changed_count, 5)
                 };

@@ -9,6 +9,8 @@ use crate::snapshot::{Checkout, Commits, Entry, Present, Snapshot, Tree};
 
 /// Marks the only local ops that a remote which is not personal may bring.
 pub const VERB: &str = "sync --with-work";
+/// The same for a purge of such ops. Any other local purge would tell of what never left its machine.
+const PURGE_VERB: &str = "store purge, of sent work";
 const REASON: &str = "sent with `sync --with-work`";
 /// How many of the newest snapshots the packet looks through.
 const RECENT_MAX: usize = 30;
@@ -43,8 +45,16 @@ pub struct Elsewhere {
     pub has_commits: bool,
 }
 
+/// Whether it is a copy, or a purge of copies.
 pub fn is_sent_work(op: &Op) -> bool {
-    op.header.verb == VERB && op.header.changes.iter().all(|change| change.kind == Snapshot::NAME)
+    match op.header.verb.as_str() {
+        VERB => op.header.changes.iter().all(|change| change.kind == Snapshot::NAME),
+        verb => verb == PURGE_VERB && op.is_purge(),
+    }
+}
+
+pub fn purge_verb(op: &Op) -> Option<&'static str> {
+    is_sent_work(op).then_some(PURGE_VERB)
 }
 
 /// A copy belongs to no checkout, so it never counts as one's latest snapshot.
