@@ -152,7 +152,6 @@ fn a_purge_follows_work_that_was_sent_by_hand() {
         let restore = format!("snapshot restore {}", sent["work"]["snapshot"].as_str().unwrap());
         server.ok("sync");
         laptop.ok("sync other");
-        laptop.sh("rm leak.txt");
         purge(laptop, "swordfish-canary");
         assert_eq!(moved(laptop, "sync other"), (0, 0), "it never had the work");
         assert_eq!(laptop.items("sync origin --dry-run")[0]["outgoing"]["kinds"]["purge"], 1);
@@ -165,6 +164,9 @@ fn a_purge_follows_work_that_was_sent_by_hand() {
         for place in [server, &late] {
             place.ok(&format!("{restore} --to ../restored"));
             assert_eq!(place.sh("cat ../restored/*").trim(), "kept");
+        }
+        for line in ["sync origin --with-work --dry-run", "sync origin --with-work --allow leak.txt"] {
+            assert_eq!(laptop.items(line)[0]["work"]["withheld"][0], "leak.txt");
         }
     }
 }

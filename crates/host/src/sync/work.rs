@@ -36,7 +36,10 @@ impl Workspace {
             let snapshot = match (&saved, &workspace.site) {
                 (Some(saved), _) => view.get::<Snapshot>(saved.data.summary.snapshot.id)?,
                 (None, Some(site)) if is_here => {
-                    let content = |entry: &Entry, blob| unsaved_content(site, entry, blob);
+                    let content = |entry: &Entry, blob| match view.has_blob(blob)? {
+                        true => view.blob(blob),
+                        false => unsaved_content(site, entry, blob),
+                    };
                     return Scanned::of(None, scan::survey(site, view)?, &request.allow, content);
                 }
                 _ => {

@@ -1,5 +1,6 @@
 //! Work that is sent by hand: a copy of a snapshot, with its unpushed commits, and without its secrets or commands.
 
+use leftoff_ledger::codes::PURGED;
 use leftoff_ledger::redact::redact;
 use leftoff_ledger::{BlobId, Id, Kind, NewBlobs, Op, Record, Result, Scope, Time, Tx, View};
 use schemars::JsonSchema;
@@ -20,7 +21,7 @@ pub struct SentWork {
     /// The copy. A dry run makes none.
     pub snapshot: Option<Id>,
     pub files: Vec<String>,
-    /// Files that stay here, because their names or their content look like credentials.
+    /// Files that stay here, because their names or their content look like credentials, or they were purged.
     pub withheld: Vec<String>,
     /// How many commits are unpushed.
     pub commits: usize,
@@ -80,7 +81,7 @@ pub fn latest(view: &View<'_>, lane: Id) -> Result<Option<Record<Snapshot>>> {
 }
 
 impl Scanned {
-    /// `allowed` are paths to send whatever they look like.
+    /// `allowed` are paths to send whatever they look like, unless they were purged.
     pub fn of(
         original: Option<Record<Snapshot>>,
         mut tree: Tree,
@@ -90,10 +91,14 @@ impl Scanned {
         let mut work = SentWork::default();
         for entry in std::mem::take(&mut tree.entries) {
             let mut is_secret = entry.saved().is_some_and(|saved| saved.secret);
+            let mut is_purged = false;
             for blob in entry.blobs() {
-                is_secret |= holds_secret(&content(&entry, blob)?);
+                match content(&entry, blob) {
+                    Err(error) if error.code == PURGED => is_purged = true,
+                    content => is_secret |= holds_secret(&content?),
+                }
             }
-            if is_secret && !allowed.contains(&entry.name()) {
+            if is_purged || (is_secret && !allowed.contains(&entry.name())) {
                 work.withheld.push(entry.name());
             } else if entry.is_dirty() || entry.unpushed {
                 work.files.push(entry.name());
