@@ -108,7 +108,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
                 (Drive { source: flow, new: new.into(), retry, timeout, stdout_is_taken: context.global.json }, context.global.yes);
             let tell = |progress: Progress<'_>| {
                 match progress {
-                    Progress::Foreign(flow) => confirm(flow, yes, output)?,
+                    Progress::Untrusted(flow, why) => confirm(flow, why, yes, output)?,
                     Progress::Running(step) => output.note(&format!("leftoff: step {step}")),
                     Progress::Done(step) => output.note(&format!("leftoff: step {step} is done")),
                 }
@@ -125,7 +125,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
 }
 
 /// Shows all that a flow from elsewhere could run, uncut.
-fn confirm(flow: &Flow, yes: bool, output: crate::output::Output) -> Result<()> {
+fn confirm(flow: &Flow, why: &str, yes: bool, output: crate::output::Output) -> Result<()> {
     let settings = flow.plan.settings.iter().map(|(name, value)| (format!("setting {name}"), value));
     let commands = flow.plan.steps.iter().flat_map(|step| {
         let named = [("directory", &step.dir), ("run", &step.run), ("probe", &step.probe)];
@@ -139,7 +139,7 @@ fn confirm(flow: &Flow, yes: bool, output: crate::output::Output) -> Result<()> 
         .filter(|(_, text)| !text.is_empty())
         .map(|(what, text)| format!("\n{}:\n{}", text::line(&what, 200), text::quote(text, "  ", usize::MAX)))
         .collect();
-    output.warn(&format!("flow {} was not started on this machine. It would run:{shown}", flow.label()));
+    output.warn(&format!("flow {} {why}. It would run:{shown}", flow.label()));
     if yes || (has_terminal() && agrees("", "Run these commands here?")) {
         return Ok(());
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use leftoff_ledger::{Error, Id, IoContext, Lock, Record, Result, View};
-use leftoff_work::codes::{BAD_INPUT, SESSION_LIVE};
+use leftoff_work::codes::{BAD_INPUT, SESSION_LIVE, TEXT_PURGED};
 use leftoff_work::lane::LaneRef;
 use leftoff_work::machine::{Liveness, Process};
 
@@ -127,6 +127,18 @@ impl Workspace {
                     .hint("Start an agent yourself. `leftoff resume` prints the packet."));
             };
             workspace.require_free(&session, &agent, &run, client)?;
+            if client.is_none_or(|client| client == agent.client)
+                && view.is_purged(&session, |session| {
+                    session.agent.iter().map(|agent| &*agent.client_id).collect()
+                })?
+            {
+                return Err(TEXT_PURGED
+                    .error(format!(
+                        "session {} cannot be reopened, since a purge has changed its client's id for it",
+                        session.id.short()
+                    ))
+                    .hint("Hand the work to another client with --client."));
+            }
             // A stalled session's open calls count, though its process lives.
             let runs = [(run.clone(), run.ending())];
             let mut unknown = trace::unknown_calls(view, &workspace.machine(), run.lane_id, &runs)?;

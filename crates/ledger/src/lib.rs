@@ -5,6 +5,7 @@
 
 mod apply;
 mod batch;
+mod blanked;
 mod blob;
 pub mod bundle;
 mod cell;
@@ -46,6 +47,7 @@ mod tx;
 mod view;
 
 pub use batch::{Answer, Author, Batch, Request};
+pub use blanked::looks_purged;
 pub use blob::{BlobId, NewBlobs};
 pub use crash::crash_point;
 pub use database::{FORMAT, format, sqlite_version};

@@ -20,6 +20,7 @@ leftoff_ledger::codes! {
     FLOW_STOPPED = "flow_stopped", Blocked, "`flow run` reached a step for a person, a failed command, or commands that were not agreed to. The hint says how to go on.";
     GATES_UNMET = "gates_unmet", Blocked, "Gates of the task are not met. The message lists each, with the command that deals with it.";
     REVIEW_OUTDATED = "review_outdated", Conflict, "The files changed while they were being reviewed or approved, or the review is over. Begin again.";
+    TEXT_PURGED = "text_purged", Blocked, "A purge has changed a stored command, or something that it is given, so it is never run again. The hint says how to go on.";
     TIMED_OUT = "timed_out", Timeout, "What was awaited did not happen in time.";
     NAME_TAKEN = "name_taken", Conflict, "Another lane or project has that name. Choose another, or rename that one.";
     SESSION_LIVE = "session_live", Conflict, "A session that is still running is in the way. Wait for it, or end it.";

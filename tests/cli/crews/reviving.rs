@@ -1,5 +1,6 @@
 use super::Crew;
 use crate::support::assert_has;
+use crate::support::{BLANKED, LEAK};
 
 #[test]
 fn a_lost_worktree_is_rebuilt_under_a_new_fence() {
@@ -47,4 +48,18 @@ fn flags_stay_with_their_client() {
         place.ok(&format!("agent revive one {revive}"));
         crew.until_shown("one", shown);
     }
+}
+
+#[test]
+fn a_command_that_a_purge_has_changed_is_not_run_again() {
+    let crew = Crew::new();
+    crew.ok(&format!("agent spawn leaky --command 'echo {LEAK} >> ../leaky'"));
+    crew.ok(&format!("agent spawn starry --command 'echo \"{BLANKED}\" >> ../starry' --prompt {LEAK}"));
+    crew.until_state("leaky", "dead");
+    crew.until_state("starry", "dead");
+    crew.purge();
+    assert_eq!(crew.fails(7, "agent revive leaky")["code"], "text_purged");
+    crew.ok("agent revive starry");
+    crew.until("it has run twice", || crew.written("../starry").lines().count() == 2);
+    assert_eq!(crew.read("../leaky").trim(), LEAK);
 }

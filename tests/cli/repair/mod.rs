@@ -7,6 +7,7 @@ mod damage;
 mod doctor;
 mod erasing;
 mod formats;
+mod purged;
 mod update;
 
 use std::collections::BTreeSet;

@@ -13,6 +13,10 @@ use serde_json::Value;
 
 pub const LEFTOFF: &str = env!("CARGO_BIN_EXE_leftoff");
 
+/// A secret that redaction does not know, and what a purge leaves of it.
+pub const LEAK: &str = "Zq8vWombatPlum77";
+pub const BLANKED: &str = "****************";
+
 /// A folder to run commands in. Clones share one home, which goes with the last of them.
 #[derive(Clone)]
 pub struct Place {
@@ -152,6 +156,12 @@ impl Place {
         let ran = self.try_sh(script);
         assert_eq!(ran.code, 0, "{script}: {ran:#?}");
         ran.stdout
+    }
+
+    /// Purges [`LEAK`].
+    #[track_caller]
+    pub fn purge(&self) {
+        self.sh(&format!("echo {LEAK} | leftoff store purge --yes"));
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {

@@ -139,6 +139,7 @@ impl Workspace {
                 .hint(format!("Look at it with `leftoff agent attach {name}`, and quit it there first.")));
         }
         let program = revival.program(&member.program)?;
+        self.read(|_, view| Member::require_unpurged(view, &member, &program))?;
         program.check()?;
         Tmux::find()?;
         command(&program, None, "")?;
@@ -175,6 +176,7 @@ impl Workspace {
     /// Does the stages that are left. The agent must be locked.
     fn bring_up(&mut self, mut member: Record<Member>) -> Result<MemberSummary> {
         if member.stage <= Stage::Pane {
+            self.read(|_, view| Member::require_unpurged(view, &member, &member.program))?;
             crash_point("spawn-worktree");
             self.make_worktree(&member)?;
             crash_point("spawn-worktree-made");

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use leftoff_ledger::{Error, Id, Outcome, Record, Result, create_private_dir};
+use leftoff_ledger::{Error, Id, Kind, Op, Outcome, Record, Result, create_private_dir};
 use leftoff_work::codes::{EFFECT_UNKNOWN, FLOW_LIVE, FLOW_STOPPED, TASK_STATE};
 use leftoff_work::effect::{self, EffectStatus};
 use leftoff_work::flow::gate::{self, Gate};
@@ -38,8 +38,9 @@ pub struct Drive {
 
 /// What `flow run` tells its caller as it goes. An error in reply stops it.
 pub enum Progress<'a> {
-    /// The flow was started elsewhere. Its commands run only if the reply is `Ok`.
-    Foreign(&'a Flow),
+    /// This machine has not agreed to the flow as it now is, for the reason given. Its commands run only
+    /// if the reply is `Ok`.
+    Untrusted(&'a Flow, &'static str),
     Running(&'a str),
     Done(&'a str),
 }
@@ -55,9 +56,15 @@ impl Workspace {
                 .error(format!("flow {} was cancelled: {}", flow.label(), text::line(&cancelled.why, 300)))
                 .hint("Begin a new instance with `leftoff flow start`."));
         }
+        self.read(|_, view| Instance::of(view, flow.clone())?.require_unpurged(view))?;
         let trust = Trust::id(&flow, process::current()?.machine)?;
         if self.read(|_, view| view.get::<Trust>(trust))?.is_none() {
-            tell(Progress::Foreign(&flow))?;
+            let history = self.read(|_, view| view.history(Flow::NAME, flow.id))?;
+            let why = match history.iter().any(Op::is_purged) {
+                true => "has had text purged, so its commands need your consent",
+                false => "was not started on this machine",
+            };
+            tell(Progress::Untrusted(&flow, why))?;
             let write = Write { verb: "flow trust", request_id: None, fields: &flow.id };
             self.write(write, |_, tx| tx.put(trust, &Trust { flow: flow.id }))?;
         }
@@ -165,6 +172,8 @@ impl Workspace {
         let (step, id) = (instance.step(place), instance.task_id(place));
         let sight = self.sight_of(&id.to_string())?;
         self.read(|workspace, view| {
+            // A step may have been reopened since the run began.
+            instance.require_unpurged(view)?;
             let (task, mut unmet) =
                 (view.require::<Node>(id)?, gate::inherited(view, instance, place, &sight)?);
             if step.run.is_none() && !step.approval && unmet.is_empty() {

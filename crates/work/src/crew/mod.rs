@@ -142,6 +142,28 @@ impl Member {
         })
     }
 
+    /// Refuses to start `program` for the agent, if that would use text that a purge has changed.
+    pub fn require_unpurged(view: &View<'_>, member: &Record<Self>, program: &Program) -> Result<()> {
+        let is_kept = *program == member.program;
+        let is_purged = view.is_purged(member, |member| {
+            let line = match &member.program {
+                Program::Client { arguments, .. } => arguments.as_slice(),
+                Program::Command(command) => std::slice::from_ref(command),
+            };
+            let place = [&member.name, &member.dir].into_iter().chain(&member.branch);
+            place.chain(line.iter().filter(|_| is_kept)).map(String::as_str).collect()
+        })?;
+        if !is_purged {
+            return Ok(());
+        }
+        let name = text::shell_word(&member.name);
+        Err(codes::TEXT_PURGED
+            .error(format!(
+                "agent {name} cannot be started, since a purge has changed its command line, name or folder"
+            ))
+            .hint(format!("Close it with `leftoff agent close {name}`, and spawn it anew.")))
+    }
+
     fn is_same_request(&self, other: &Self) -> bool {
         (&self.program, &self.prompt, self.task, &self.dir)
             == (&other.program, &other.prompt, other.task, &other.dir)

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::approval::{Approval, Waiver};
 use super::lifecycle::twin;
-use super::review::{self, ReviewOutcome};
+use super::review::{self, Review, ReviewOutcome};
 use super::sight::answer;
 use super::submission::Submission;
 use super::{Instance, Needs, Sight, StepPlan, check_words};
@@ -167,7 +167,7 @@ pub(super) fn own(
     place: usize,
     sight: Option<&Sight>,
 ) -> Result<Vec<Unmet>> {
-    let (step, mut unmet) = (instance.step(place), Vec::new());
+    let mut unmet = Vec::new();
     for key in effect::unknown_of_task(view, instance.task_id(place))? {
         unmet.push(Unmet::new(Gate::Effect, "its command has no result", effect::show_command(&key)));
     }
@@ -179,20 +179,28 @@ pub(super) fn own(
             effect::show_command(&key),
         ));
     }
-    unmet.extend(sight.map(|sight| in_checkout(step, sight)).transpose()?.unwrap_or_default());
+    unmet.extend(
+        sight.map(|sight| in_checkout(view, instance, place, sight)).transpose()?.unwrap_or_default(),
+    );
     unmet.extend(consent_as_seen(view, instance, place, sight)?);
     Ok(unmet)
 }
 
-fn in_checkout(step: &StepPlan, sight: &Sight) -> Result<Vec<Unmet>> {
+fn in_checkout(view: &View<'_>, instance: &Instance, place: usize, sight: &Sight) -> Result<Vec<Unmet>> {
+    let step = instance.step(place);
     let mut unmet = artifacts(step, sight)?;
     for pattern in &step.leftovers {
         let found = answer(&sight.listed, pattern)?;
         let text = format!("left over: {}", code(&text::some_of(found, found.len(), 5), 3 * TEXT_BYTES));
         unmet.extend((!found.is_empty()).then(|| Unmet::new(Gate::Leftover, text, None)));
     }
-    for command in &step.checks {
-        unmet.extend(check(command, sight)?);
+    for (index, command) in step.checks.iter().enumerate() {
+        let Some(mut gate) = check(command, sight)? else { continue };
+        if view.is_purged(&instance.flow, |flow| vec![&flow.plan.steps[place].checks[index]])? {
+            gate.text += "; a purge has changed it, so the flow has to be started anew";
+            gate.command = Some(instance.cancel_command());
+        }
+        unmet.push(gate);
     }
     Ok(unmet)
 }
@@ -297,7 +305,7 @@ fn reviews(view: &View<'_>, task: Id, sight: Option<&Sight>) -> Result<Vec<Unmet
             unmet.push(Unmet::new(
                 Gate::Review,
                 format!("its review {}", faults.join("; it ")),
-                review.again(),
+                Review::again(view, &review)?,
             ));
         }
     }

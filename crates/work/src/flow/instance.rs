@@ -6,6 +6,7 @@ use leftoff_ledger::{Id, Record, Result, View};
 
 use super::{Flow, Step, StepPlan};
 use crate::graph::Node;
+use crate::{codes, text};
 
 crate::named_enum! {
     pub enum FlowStatus {
@@ -86,6 +87,28 @@ impl Instance {
     pub fn effect_key(&self, place: usize) -> String {
         let round = self.round(place).map(|round| format!("/{}", round.short())).unwrap_or_default();
         format!("{}/{}/{}{round}", self.flow.plan.name, self.flow.id.short(), self.step(place).name)
+    }
+
+    /// Refuses while a step that is left would run text that a purge has changed. A shell takes its
+    /// asterisks for a glob.
+    pub fn require_unpurged(&self, view: &View<'_>) -> Result<()> {
+        for place in self.places().filter(|&place| !self.is_finished(place)) {
+            if view.is_purged(&self.flow, |flow| flow.given_to_shell(place))? {
+                let step = text::line(&self.step(place).name, text::NAME_BYTES_MAX);
+                return Err(codes::TEXT_PURGED
+                    .error(format!("step {step} cannot be run, since a purge has changed its commands or what they are given"))
+                    .hint(format!(
+                        "Do the steps up to it yourself and end each with `leftoff task done ID --note TEXT` (this one is {}), or start the flow anew after: {}",
+                        self.task_id(place).short(),
+                        self.cancel_command()
+                    )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn cancel_command(&self) -> String {
+        format!("leftoff flow cancel {} --why TEXT", self.flow.id.short())
     }
 
     /// What an approval of the step is bound to: its artifacts, or with none, those of the steps before it.

@@ -130,6 +130,17 @@ impl Flow {
         Key::new("fi").text(name).text(instance)
     }
 
+    /// All the stored text that a step's commands consist of, start in, or find in their environment.
+    fn given_to_shell(&self, place: usize) -> Vec<&str> {
+        let step = &self.plan.steps[place];
+        let mut texts = Vec::from_iter(step.checks.iter().chain(&step.dir));
+        if let Some(run) = &step.run {
+            texts.extend([run, &step.name, &self.plan.name, &self.instance].into_iter().chain(&step.probe));
+            texts.extend(self.plan.settings.iter().flat_map(|(name, value)| [name, value]));
+        }
+        texts.into_iter().map(String::as_str).collect()
+    }
+
     /// "repair (issue-12)".
     pub fn label(&self) -> String {
         crate::text::line(&format!("{} ({})", self.plan.name, self.instance), 300)

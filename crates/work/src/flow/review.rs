@@ -99,9 +99,12 @@ impl Review {
     }
 
     /// The command that reviews the same inputs again.
-    pub fn again(&self) -> String {
-        let inputs: Vec<String> = self.inputs.iter().map(|input| text::shell_word(input)).collect();
-        format!("leftoff task review start {} --input {}", self.task.short(), inputs.join(" "))
+    pub fn again(view: &View<'_>, review: &Record<Self>) -> Result<String> {
+        let is_purged =
+            view.is_purged(review, |review| review.inputs.iter().map(String::as_str).collect())?;
+        let words = Vec::from_iter(review.inputs.iter().map(|input| text::shell_word(input)));
+        let inputs = if is_purged { "PATH...".to_owned() } else { words.join(" ") };
+        Ok(format!("leftoff task review start {} --input {inputs}", review.task.short()))
     }
 }
 
@@ -187,10 +190,11 @@ pub fn find(view: &View<'_>, id: &str) -> Result<Record<Review>> {
 
 pub fn finish(tx: &mut Tx<'_>, finish: &FinishReview, sight: &Sight) -> Result<Record<Review>> {
     let review = find(tx, &finish.id)?;
+    let again = Review::again(tx, &review)?;
     let refuse = |why: String| {
         codes::REVIEW_OUTDATED
             .error(format!("review {} {why}", review.id.short()))
-            .hint(format!("Begin again: {}", review.again()))
+            .hint(format!("Begin again: {again}"))
     };
     if !review.is_open() {
         return Err(refuse(
