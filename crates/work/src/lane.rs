@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use leftoff_ledger::redact::redact;
-use leftoff_ledger::{Id, Key, Kind, Op, Page, Paging, Record, Result, Scope, Time, Tx, View};
+use leftoff_ledger::{Id, Key, Kind, Op, Page, Paging, Record, Result, Scope, Time, Tx, View, looks_purged};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -68,7 +68,13 @@ impl LaneRef {
             Self::Default => view.get(first_id(DEFAULT_NAME)),
             Self::Branch(_) => match view.first(Key::new("lb").text(&label).ascending())? {
                 Some(lane) => Ok(Some(lane)),
-                None => Ok(by_name(view, &label)?.filter(|lane| lane.branch.is_none())),
+                None => match by_name(view, &label)? {
+                    Some(lane) => Ok(Some(lane).filter(|lane| lane.branch.is_none())),
+                    // No branch's name holds an asterisk, so a purge has been there.
+                    None => Ok(view
+                        .get::<Lane>(first_id(&label))?
+                        .filter(|lane| lane.branch.as_deref().is_some_and(looks_purged))),
+                },
             },
             Self::Named(_) => by_name(view, &label)?.map(Some).ok_or_else(|| {
                 let word = text::shell_word(&label);

@@ -1,5 +1,5 @@
 use super::Crew;
-use crate::support::assert_has;
+use crate::support::{BLANKED, LEAK, assert_has};
 
 #[test]
 fn closing_loses_nothing() {
@@ -53,4 +53,15 @@ fn doctor_reports_and_removes_nothing() {
         assert_has(&report, row);
     }
     assert!(stray.exists());
+}
+
+#[test]
+fn an_agent_whose_name_was_purged_can_be_closed() {
+    let crew = Crew::new();
+    crew.ok(&format!("agent spawn {LEAK} --command true"));
+    crew.until_state(LEAK, "dead");
+    crew.purge();
+    let refusal = crew.try_sh(crew.agent(BLANKED)["hint"].as_str().unwrap()).stderr;
+    crew.sh(refusal.split('`').nth(1).unwrap());
+    assert!(crew.items("agent list").is_empty());
 }

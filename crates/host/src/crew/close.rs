@@ -100,7 +100,7 @@ impl Workspace {
             .hint(format!(
                 "Commit it in {}, or keep it only as a snapshot: leftoff agent close {} --discard",
                 text::shell_word(&member.dir),
-                member.name
+                text::shell_word(&member.name)
             )))
     }
 

@@ -32,7 +32,7 @@ impl Workspace {
         }];
         let mut report = |check, detail, fix| findings.push(Finding { check, detail, fix: Some(fix) });
         for member in &members {
-            let name = &member.name;
+            let name = text::shell_word(&member.name);
             let fix = format!("`leftoff agent revive {name}`, or `leftoff agent close {name}`");
             if member.stage < Stage::Started && liveness(member) == Liveness::Dead {
                 report(

@@ -61,7 +61,11 @@ impl Workspace {
     fn lock_agent(&mut self, name: &str) -> Result<Lock> {
         let dir = self.store_dir().join("agents");
         create_private_dir(&dir)?;
-        Lock::acquire(&dir.join(crew::check_name(name)?.to_ascii_lowercase()), self.patience)
+        // A purged name holds asterisks.
+        Lock::acquire(
+            &dir.join(crew::check_name(&name.replace('*', "x"))?.to_ascii_lowercase()),
+            self.patience,
+        )
     }
 
     fn member(&mut self, name: &str) -> Result<Record<Member>> {

@@ -30,9 +30,9 @@ impl Workspace {
         request_id: Option<String>,
     ) -> Result<Answer<EffectReport>> {
         let write = Write { verb: "effect settle", request_id, fields: settle };
-        let Answer { data: (key, changed), outcome } =
+        let Answer { data: (id, changed), outcome } =
             self.write(write, |workspace, tx| effect::settle(tx, &workspace.machine(), settle))?;
-        self.effect_answer(&key, changed && outcome == Outcome::Ok)
+        self.effect_answer(&id.to_string(), changed && outcome == Outcome::Ok)
     }
 
     pub fn effects(&mut self, status: Option<EffectStatus>, paging: &Paging) -> Result<Page<EffectReport>> {

@@ -261,7 +261,7 @@ impl Workspace {
                     .error(format!("the command of step {} failed: {}", step.name, ran.state()))
                     .hint(format!(
                         "See `leftoff effect show {}`. Fix the cause, then: leftoff flow run {} --retry",
-                        ran.key,
+                        text::shell_word(&ran.key),
                         flow.id.short()
                     ))
                     .data(serde_json::json!({ "id": task, "step": step.name, "gate": Gate::Effect, "exit_code": ran.exit_code })));

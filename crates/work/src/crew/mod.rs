@@ -5,7 +5,7 @@ mod life;
 mod state;
 
 pub use brief::brief;
-use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, Tx, View};
+use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, Tx, View, looks_purged};
 pub use life::{Birth, begin, end, greet, interrupt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -131,7 +131,9 @@ impl Member {
     }
 
     pub fn named(view: &View<'_>, name: &str) -> Result<Option<Record<Self>>> {
-        view.first(Self::key(check_name(name)?).ascending())
+        // One whose name was purged must still be found, to be closed.
+        let name = if looks_purged(name) { name } else { check_name(name)? };
+        view.first(Self::key(name).ascending())
     }
 
     pub fn require(view: &View<'_>, name: &str) -> Result<Record<Self>> {

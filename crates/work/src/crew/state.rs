@@ -128,7 +128,7 @@ pub fn summarize(
         name: member.name.clone(),
         state,
         reason,
-        hint: verb.map(|verb| format!("leftoff agent {verb} {}", member.name)),
+        hint: verb.map(|verb| format!("leftoff agent {verb} {}", crate::text::shell_word(&member.name))),
         stage: member.stage,
         client,
         command: client.is_none().then(|| member.program.label().to_owned()),

@@ -71,6 +71,12 @@ fn in_progress(run: &RunReport) -> Error {
         .hint(format!("Wait for it to end, then: {}", show_command(&run.key)))
 }
 
+/// Whether `blanked` can be what a purge has left of `original`.
+fn was_blanked_to(original: &str, blanked: &str) -> bool {
+    let fits = |(was, is): (u8, u8)| was == is || is == b'*';
+    original != blanked && original.len() == blanked.len() && original.bytes().zip(blanked.bytes()).all(fits)
+}
+
 pub fn next_move(view: &View<'_>, machine: &dyn Machine, begin: &Begin) -> Result<Move> {
     let (key, command) = (checked_key(&begin.key)?, text::required("command", &begin.command)?);
     let Some(effect) = Effect::keyed(view, &key)? else { return Ok(Move::Start) };
@@ -84,7 +90,20 @@ pub fn next_move(view: &View<'_>, machine: &dyn Machine, begin: &Begin) -> Resul
                 settle_command(&key)
             )));
     }
-    if effect.command != redact(&command) {
+    let command = redact(&command);
+    if view.is_purged(&view.require::<EffectRun>(effect.run)?, |run| vec![&run.command])? {
+        if !was_blanked_to(&command, &effect.command) {
+            return Err(codes::TEXT_PURGED
+                .error(format!(
+                    "a purge has changed the command of effect {}, and this is not the original",
+                    text::code(&key, 200)
+                ))
+                .hint(format!(
+                    "Give the original command or a new key, or see its result: {}",
+                    show_command(&key)
+                )));
+        }
+    } else if effect.command != command {
         return Err(codes::EFFECT_CONFLICT
             .error(format!(
                 "key {} belongs to another command: {}",
@@ -118,11 +137,23 @@ fn store(tx: &mut Tx<'_>, machine: &dyn Machine, key: String, command: String, s
     let (Start { run, lane_id, task, witness }, author) = (start, tx.author());
     let (at, actor, session) = (tx.now(), author.actor.clone(), author.session);
     let offline = machine.deciding() == crate::machine::Deciding::Offline;
+    let id = Effect::keyed(tx, &key)?.map_or_else(|| Effect::id(&key), |effect| effect.id);
     tx.put(
         run,
-        &EffectRun { key: key.clone(), command, lane_id, task, at, actor, session, offline, result: None },
+        &EffectRun {
+            effect: Some(id),
+            key: key.clone(),
+            command,
+            lane_id,
+            task,
+            at,
+            actor,
+            session,
+            offline,
+            result: None,
+        },
     )?;
-    tx.put(Effect::id(&key), &Effect { key, run })?;
+    tx.put(id, &Effect { key, run })?;
     witness.map_or(Ok(()), |witness| tx.put(Witness::id(run), &witness))
 }
 
@@ -152,8 +183,8 @@ pub fn settle_run(tx: &mut Tx<'_>, run: Id, verdict: EffectStatus, evidence: &st
     conclude(tx, run, verdict, None, Some(evidence.to_owned()))
 }
 
-/// Returns the effect's key, and whether anything changed.
-pub fn settle(tx: &mut Tx<'_>, machine: &dyn Machine, settle: &Settle) -> Result<(String, bool)> {
+/// Returns the effect's id, and whether anything changed.
+pub fn settle(tx: &mut Tx<'_>, machine: &dyn Machine, settle: &Settle) -> Result<(Id, bool)> {
     let (verdict, evidence) = (settle.status, text::required("evidence", &settle.evidence)?);
     if verdict == EffectStatus::Unknown {
         return Err(codes::BAD_INPUT
@@ -197,7 +228,7 @@ pub fn settle(tx: &mut Tx<'_>, machine: &dyn Machine, settle: &Settle) -> Result
     };
     tx.update(effect.id, |effect: &mut Effect| effect.run = run)?;
     tx.affirm::<Effect>(effect.id, "run")?;
-    Ok((effect.value.key, changed))
+    Ok((effect.id, changed))
 }
 
 /// Files a call that a hook saw begin as an effect. Its command line is local, so it stays out of the record.

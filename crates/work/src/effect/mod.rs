@@ -4,7 +4,7 @@ mod decide;
 mod report;
 
 pub use decide::{Begin, Move, Settle, Start, begin, end, next_move, settle, settle_run, unknown_error};
-use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, View};
+use leftoff_ledger::{Id, Key, Kind, Record, Result, Scope, Time, View, looks_purged};
 pub use report::{EffectDetail, EffectReport, RunReport, list, report, show, unknown, unknown_of_task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,8 @@ pub struct Effect {
 /// One try at an effect. Each is a record of its own, so neither a retry nor a merge loses one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EffectRun {
+    /// The id that its key gave, which a purged key no longer does.
+    pub effect: Option<Id>,
     pub key: String,
     pub command: String,
     pub lane_id: Id,
@@ -77,6 +79,10 @@ pub struct Output {
 impl Kind for Effect {
     const NAME: &'static str = "effect";
     const SCOPE: Scope = Scope::Shared;
+
+    fn index(effect: &Record<Self>) -> Vec<Key> {
+        looks_purged(&effect.key).then(|| Self::blanked(&effect.key)).into_iter().collect()
+    }
 }
 
 impl Kind for EffectRun {
@@ -84,7 +90,7 @@ impl Kind for EffectRun {
     const SCOPE: Scope = Scope::Shared;
 
     fn index(run: &Record<Self>) -> Vec<Key> {
-        let mut keys = vec![Self::everywhere(), Self::of_effect(Effect::id(&run.key))];
+        let mut keys = vec![Self::everywhere(), Self::of_effect(run.effect())];
         if status(run) == EffectStatus::Unknown {
             keys.push(Self::unknown());
             keys.extend(run.task.map(Self::unknown_of_task));
@@ -109,12 +115,32 @@ impl Effect {
         Id::derive(&[b"effect", key.as_bytes()])
     }
 
+    fn blanked(key: &str) -> Key {
+        Key::new("ep").text(key)
+    }
+
+    /// By the key that it was begun under, or by what a purge has left of that.
     pub fn keyed(view: &View<'_>, key: &str) -> Result<Option<Record<Self>>> {
-        view.get(Self::id(key.trim()))
+        let key = key.trim();
+        if !looks_purged(key) {
+            return view.get(Self::id(key));
+        }
+        let mut found = view.all::<Self>(Self::blanked(key).ascending())?;
+        if found.len() <= 1 {
+            return Ok(found.pop());
+        }
+        let ids = Vec::from_iter(found.iter().map(|effect| effect.id.short()));
+        Err(leftoff_ledger::codes::AMBIGUOUS_ID
+            .error(format!("since a purge, several effects have the key {}", text::code(key, 200)))
+            .hint(format!("Give the id of one instead: {}", text::some_of(&ids, ids.len(), 10))))
     }
 }
 
 impl EffectRun {
+    fn effect(&self) -> Id {
+        self.effect.unwrap_or_else(|| Effect::id(&self.key))
+    }
+
     fn everywhere() -> Key {
         Key::new("ef")
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use leftoff_ledger::{Id, Record, Result, View};
+use leftoff_ledger::{Id, Record, Result, View, looks_purged};
 
 use super::{Flow, Step, StepPlan};
 use crate::graph::Node;
@@ -19,6 +19,7 @@ crate::named_enum! {
 /// Steps are named by their place in the plan.
 pub struct Instance {
     pub flow: Record<Flow>,
+    ids: Vec<Id>,
     /// `None` for a task that was removed.
     pub tasks: Vec<Option<Record<Node>>>,
     /// For each step, all that come before it. The plan says so, whatever becomes of the tasks' links.
@@ -29,17 +30,33 @@ pub(super) fn task_id(flow: Id, step: &str) -> Id {
     flow.child(&format!("step {step}"))
 }
 
+/// A purged name no longer gives the task's id, so then the time that the task was made at finds it.
+fn find_task(view: &View<'_>, flow: &Record<Flow>, place: usize) -> Result<Id> {
+    let name = &flow.plan.steps[place].name;
+    if looks_purged(name) {
+        let at = flow.step_time(place);
+        for id in view.record_ids(Node::everything().ascending().since(at).before(at.next()))? {
+            if view.get::<Step>(Step::id(id))?.is_some_and(|step| step.flow == flow.id) {
+                return Ok(id);
+            }
+        }
+    }
+    Ok(task_id(flow.id, name))
+}
+
 impl Instance {
     pub fn of(view: &View<'_>, flow: Record<Flow>) -> Result<Self> {
         let steps = &flow.plan.steps;
-        let tasks = steps.iter().map(|step| view.get(task_id(flow.id, &step.name))).collect::<Result<_>>()?;
+        let ids: Vec<Id> =
+            (0..steps.len()).map(|place| find_task(view, &flow, place)).collect::<Result<_>>()?;
+        let tasks = ids.iter().map(|&id| view.get(id)).collect::<Result<_>>()?;
         let mut before: Vec<BTreeSet<usize>> = Vec::new();
         for step in steps {
             let direct = (0..before.len()).filter(|&earlier| step.after.contains(&steps[earlier].name));
             before
                 .push(direct.flat_map(|earlier| before[earlier].iter().copied().chain([earlier])).collect());
         }
-        Ok(Self { flow, tasks, before })
+        Ok(Self { flow, ids, tasks, before })
     }
 
     /// The flow that a task is a step of, and its place there.
@@ -58,7 +75,7 @@ impl Instance {
     }
 
     pub fn task_id(&self, place: usize) -> Id {
-        task_id(self.flow.id, &self.step(place).name)
+        self.ids[place]
     }
 
     pub fn is_finished(&self, place: usize) -> bool {

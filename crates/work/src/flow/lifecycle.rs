@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use leftoff_ledger::{Id, Record, Result, Time, Tx, View};
+use leftoff_ledger::{Id, Record, Result, Tx, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -62,8 +62,7 @@ pub fn start(tx: &mut Tx<'_>, file: &FlowFile, new: &NewFlow, setting: &Setting)
         for earlier in waits_for(&flow.plan.steps, step) {
             store_link(tx, Link::new(task_id(id, earlier), LinkType::Blocks, task), lane_id)?;
         }
-        // Lists go by time, so this keeps the steps in their order.
-        let made = Made { at: Time::from_micros(flow.made.at.micros() + place as i64), ..flow.made.clone() };
+        let made = Made { at: flow.step_time(place), ..flow.made.clone() };
         let node = Node::new(NodeKind::Task, format!("{}: {}", flow.label(), step.title), lane_id, made);
         tx.put(task, &Node { body: step.body.clone(), code: setting.code.clone(), ..node })?;
         tx.put(Step::id(task), &Step { flow: id, task, derived: false })?;

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 pub use file::{FILE_BYTES_MAX, FlowFile, SHIPPED};
 pub use find::{any_live, find, list, live, named};
 pub use instance::{FlowStatus, Instance};
-use leftoff_ledger::{BlobId, Id, Key, Kind, Record, Refreshed, Result, Scope, View};
+use leftoff_ledger::{BlobId, Id, Key, Kind, Record, Refreshed, Result, Scope, Time, View};
 pub use lifecycle::{NewFlow, cancel, start};
 pub use report::{FlowReport, FlowSummary, StepReport};
 use schemars::JsonSchema;
@@ -128,6 +128,11 @@ impl Flow {
 
     fn of_instance(name: &str, instance: &str) -> Key {
         Key::new("fi").text(name).text(instance)
+    }
+
+    /// When a step's task counts as made. Lists go by time, so this keeps the steps in their order.
+    fn step_time(&self, place: usize) -> Time {
+        Time::from_micros(self.made.at.micros() + place as i64)
     }
 
     /// All the stored text that a step's commands consist of, start in, or find in their environment.

@@ -7,7 +7,7 @@ use crate::Named;
 use crate::task::Claim;
 
 impl Node {
-    pub(super) fn everything() -> Key {
+    pub(crate) fn everything() -> Key {
         Key::new("n")
     }
 

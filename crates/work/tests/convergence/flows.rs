@@ -24,7 +24,7 @@ pub fn run_effect(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<()> {
     Ok(())
 }
 
-pub fn settle_effect(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<(String, bool)> {
+pub fn settle_effect(tx: &mut Tx<'_>, dice: &mut Dice) -> Result<(Id, bool)> {
     effect::settle(tx, &Computer, &Settle { key: dice.word(), status: dice.one_of(), evidence: dice.word() })
 }
 

@@ -84,7 +84,11 @@ pub fn edit(tx: &mut Tx<'_>, edit: &Edit, caller: &task::Caller<'_>) -> Result<N
         .try_for_each(|(field, _)| tx.affirm::<Node>(node.id, field))?;
     label(tx, node.id, &edit.labels)?;
     for name in &edit.unlabels {
-        remove_if_present::<Label>(tx, Label { node: node.id, name: name.trim().to_owned() }.id())?;
+        // A purged name no longer gives the label's id.
+        let shown = tx.record_ids(Label::on(node.id).text(name.trim()).ascending())?;
+        for id in shown.into_iter().chain([Label { node: node.id, name: name.trim().to_owned() }.id()]) {
+            remove_if_present::<Label>(tx, id)?;
+        }
     }
     if let Some(status) = edit.status.filter(|_| node.is_task()) {
         task::set_status(tx, caller, tx.require(node.id)?, status)?;
