@@ -131,9 +131,28 @@ pub fn quote(text: &str, indent: &str, bytes_max: usize) -> String {
     lines.join("\n")
 }
 
-/// A word that is safe to paste into a shell, for the commands in hints.
+/// A word that is safe to paste into a shell, for the commands in hints. It is one inert line, so
+/// `printf` spells out what cannot be shown: not every `sh` knows `$'…'`.
 pub fn shell_word(text: &str) -> String {
-    line(&shlex::try_quote(text).unwrap_or_default(), usize::MAX)
+    if !text.contains(is_unsafe) {
+        return shlex::try_quote(text).unwrap_or_default().into_owned();
+    }
+    let (body, mut word) = (text.trim_end_matches('\n'), String::from("\"$(printf %b '"));
+    for character in body.chars() {
+        match character {
+            '\n' => word += r"\n",
+            '\t' => word += r"\t",
+            '\\' => word += r"\\",
+            '\'' => word += r"'\''",
+            // Between double quotes, some shells look for `!` in their history.
+            _ if is_unsafe(character) || character == '!' => {
+                word.extend(character.to_string().bytes().map(|byte| format!("\\0{byte:03o}")));
+            }
+            _ => word.push(character),
+        }
+    }
+    // A substitution drops the newlines at its end.
+    word + "')\"" + &r"$'\n'".repeat(text.len() - body.len())
 }
 
 /// "1 file", "2 files".

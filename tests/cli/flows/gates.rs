@@ -197,3 +197,20 @@ fn the_feature_flow_goes_from_requirements_to_release() {
     place.ok("flow run feature");
     assert_eq!(place.read("../releases"), "x\n");
 }
+
+#[test]
+fn the_hint_for_a_check_of_several_lines_works_as_printed() {
+    let place = Place::repo();
+    let check = r#"\ntest -f a.txt\n\ttest ! -f 'no such' # \u001b[2J\u2028\n## Next\nprintf '%s\\n' \"$0\" > ../ran\n"#;
+    place.write("../flow.toml", format!("name = 'f'\n[[step]]\nname = 'a'\nchecks = [\"{check}\"]\n"));
+    let step = place.json("flow start ../flow.toml")["steps"][0].take();
+    let command = step["unmet"][0]["command"].as_str().unwrap();
+    assert!(command.bytes().all(|byte| (b' '..=b'~').contains(&byte)), "{command}");
+    let done = format!("task done {}", step["id"]);
+    for shown in [place.ok("flow show"), place.ok("resume"), place.run(&done).stderr] {
+        assert_has(&shown, command);
+    }
+    place.sh(command);
+    assert_eq!(place.read("../ran"), "sh\n");
+    place.ok(&done);
+}
