@@ -151,6 +151,11 @@ impl View<'_> {
         Ok(self.connection.prepare_cached("SELECT 1 FROM blobs WHERE id = ?")?.exists([id.0])?)
     }
 
+    /// Whether a purge has erased the blob. Nothing is unpacked.
+    pub fn is_blob_purged(&self, id: BlobId) -> Result<bool> {
+        Ok(matches!(self.packed_blob(id)?, Some((_, Packed::Purged))))
+    }
+
     /// The blob as stored, and the op that brought it.
     pub(crate) fn packed_blob(&self, id: BlobId) -> Result<Option<(i64, Packed)>> {
         let mut statement = self.connection.prepare_cached("SELECT seq, packed FROM blobs WHERE id = ?")?;

@@ -104,3 +104,21 @@ fn lanes_labels_and_steps_outlive_a_purge_of_their_names() {
     place.ok("add goal Later");
     assert_eq!(place.items("lane list").len(), 1);
 }
+
+#[test]
+fn purged_content_raises_no_alarm() {
+    // The loss is seen by a reader only, or is on record before the purge, or after it.
+    for (before, after) in
+        [("true", "true"), ("leftoff snapshot save", "true"), ("true", "leftoff snapshot save")]
+    {
+        let place = Place::repo();
+        place.write("leaky.txt", LEAK).write("clean.txt", "clean").ok("snapshot save");
+        place.sh(&format!("rm leaky.txt clean.txt && {before}"));
+        place.purge();
+        place.sh(after);
+        let item = place.items("review").remove(0);
+        assert_has(item["text"].as_str().unwrap(), "in 1 file");
+        place.sh(item["command"].as_str().unwrap());
+        assert!(place.items("review").is_empty());
+    }
+}

@@ -65,6 +65,17 @@ impl Loss {
         snapshot.child(Self::NAME)
     }
 
+    /// Leaves out the files whose content a purge has erased, since nothing brings them back.
+    fn forget_purged(&mut self, view: &View<'_>, saved: &Tree) -> Result<()> {
+        let mut purged = HashSet::new();
+        for entry in self.paths.iter().filter_map(|path| saved.entry(path.as_str().into())) {
+            let erased = entry.blobs().map(|blob| view.is_blob_purged(blob)).collect::<Result<Vec<_>>>()?;
+            purged.extend((erased.contains(&true) && !erased.contains(&false)).then(|| entry.name()));
+        }
+        self.paths.retain(|path| !purged.contains(path));
+        Ok(())
+    }
+
     /// Takes `paths` off what was lost from `snapshot`.
     pub fn restored(tx: &mut Tx<'_>, snapshot: Id, paths: &HashSet<String>) -> Result<()> {
         let Some(mut loss) = tx.get::<Self>(Self::id(snapshot))? else { return Ok(()) };
@@ -107,6 +118,9 @@ pub(super) fn store(tx: &mut Tx<'_>, findings: Findings) -> Result<Vec<Loss>> {
     }
     let mut new = Vec::new();
     for mut loss in findings.losses {
+        if let Some(snapshot) = tx.get::<Snapshot>(loss.snapshot)? {
+            loss.forget_purged(tx, &snapshot.tree(tx)?)?;
+        }
         let known =
             tx.get::<Loss>(Loss::id(loss.snapshot))?.map(|known| known.value.paths).unwrap_or_default();
         let mut paths: HashSet<&String> = known.iter().collect();
@@ -170,6 +184,7 @@ pub fn losses(
             }
             let back: HashSet<String> = back.into_iter().map(Entry::name).collect();
             loss.paths.retain(|path| !back.contains(path));
+            loss.forget_purged(view, &saved)?;
             let has_newer_work = |entry: &Entry| {
                 tree.entry(entry.path.as_ref()).is_some_and(|now| differs(now) && !now.same_work(entry))
             };
