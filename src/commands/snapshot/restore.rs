@@ -87,9 +87,10 @@ fn describe(restored: &Restored, asked: &Restore) -> String {
     {
         lines.push(format!("All other files are in its base commit {}.", text::line(base, 64)));
     }
-    if !restored.replaced.is_empty() && !asked.undo {
+    if !restored.replaced.is_empty() {
+        let both = if asked.undo { "" } else { ": to keep both, undo and restore with --merge" };
         lines.push(format!(
-            "{CAUTION}This replaced other uncommitted changes{CAUTION:#} in {}. They are saved: to keep both, undo and restore with --merge.",
+            "{CAUTION}This replaced other uncommitted changes{CAUTION:#} in {}. They are saved{both}.",
             text::some_of(&restored.replaced, restored.replaced.len(), 20)
         ));
     }

@@ -139,3 +139,15 @@ fn a_restored_ignored_file_is_still_covered() {
     }
     assert_eq!(place.read(".env"), "KEY=1\n");
 }
+
+#[test]
+fn an_undo_names_only_what_changed_after_the_restore() {
+    let place = repo();
+    let id = place.write("kept", "one").write("edited", "one").write("new", "one").id("snapshot save");
+    place.write("kept", "two").write("edited", "two").sh("rm new");
+    let undo = place.json(&format!("snapshot restore {id}"))["undo"].take();
+    let said = place.write("edited", "three").sh(undo.as_str().unwrap());
+    assert_has(&said, "This replaced other uncommitted changes in edited. They are saved.");
+    place.sh(offered(&said));
+    assert_eq!(place.read("edited"), "three");
+}

@@ -100,6 +100,11 @@ impl Snapshot {
         view.first(Self::in_worktree(worktree).descending().before(at.next()))
     }
 
+    /// The next few of its checkout, oldest first.
+    pub fn followers(&self, view: &View<'_>, limit: usize) -> Result<Vec<Record<Self>>> {
+        view.list(Self::in_worktree(self.worktree).ascending().since(self.at.next()), limit)
+    }
+
     pub fn tree(&self, view: &View<'_>) -> Result<Tree> {
         Ok(Tree {
             checkout: self.checkout.clone(),

@@ -22,6 +22,9 @@ use super::snapshots::{find, is_unsaved};
 use crate::scan::Extent;
 use crate::{Workspace, Write, codes, now};
 
+/// Names the snapshot that follows a restore, which an undo looks for.
+const COMMAND: &str = "leftoff snapshot restore";
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Restore {
     pub id: String,
@@ -143,8 +146,7 @@ impl Workspace {
 
         let back: HashSet<String> =
             [&report.restored, &report.merged, &report.unchanged].into_iter().flatten().cloned().collect();
-        let action =
-            Action::tool(&format!("leftoff snapshot restore {}", report.id.short()), Impact::Edits, []);
+        let action = Action::tool(&format!("{COMMAND} {}", report.id.short()), Impact::Edits, []);
         // Any restore scans, since a loss that only a reader has seen must be on record to be settled.
         let moment = if in_place { Moment::After(&action) } else { Moment::At("at a restore") };
         let scan = Some((moment, Extent { ignored: &ignored, ..Extent::default() }));

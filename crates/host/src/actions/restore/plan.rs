@@ -9,12 +9,15 @@ use leftoff_work::snapshot::{Entry, FileStatus, GitFile, Skip, Snapshot, Tree, W
 use leftoff_work::text;
 
 use super::target::{self, OnDisk};
-use super::{Restore, Restored, merge};
+use super::{COMMAND, Restore, Restored, merge};
 use crate::actions::snapshots::is_purged;
 use crate::codes;
 use crate::git::Status;
 use crate::paths::Pathspecs;
 use crate::site::Site;
+
+/// Hooks may take snapshots while a restore is writing.
+const FOLLOWERS_MAX: usize = 4;
 
 pub(super) struct Plan {
     /// Deletions come first, since a deleted file may be where a folder is needed.
@@ -128,6 +131,7 @@ pub(super) fn make(
         wanted.extend(from_base(site.filter(|_| !base_missing), snapshot, spec.as_ref())?);
     }
 
+    let undone = restore.undo.then(|| left_by_restore(view, snapshot)).transpose()?.flatten();
     let (mut changes, mut unmergeable) = (Vec::new(), Vec::new());
     for (path, mut file) in wanted {
         let name = path.to_str_lossy().into_owned();
@@ -161,7 +165,11 @@ pub(super) fn make(
             newer.is_none()
                 && tree.entry(path.as_ref()).is_some_and(|entry| entry.is_dirty() && entry.base.is_none())
         };
-        let holds_work = exists && !is_there(&file) && (dirty.contains_key(&path) || never_committed());
+        let left = undone.as_ref().and_then(|tree| working_version(tree.entry(path.as_ref())?)).flatten();
+        let holds_work = exists
+            && !is_there(&file)
+            && !is_there(&left)
+            && (dirty.contains_key(&path) || never_committed());
         if let Some(site) = checkout.filter(|_| holds_work && restore.merge) {
             let committed = (path.as_bstr(), dirty.get(&path).and_then(|listed| listed.base.as_ref()));
             file = file.map(|file| merge::with_disk(view, site, committed, file)).transpose()?.flatten();
@@ -204,6 +212,13 @@ pub(super) fn make(
     let ignored = tree.entries.iter().filter(|entry| into.is_none() && entry.status == FileStatus::Ignored);
     let ignored = ignored.filter(is_wanted).map(|entry| entry.path.clone()).collect();
     Ok(Plan { changes, ignored, report })
+}
+
+/// The tree that the restore which took `before` left, if that is still on record.
+fn left_by_restore(view: &View<'_>, before: &Snapshot) -> Result<Option<Tree>> {
+    let followers = before.followers(view, FOLLOWERS_MAX)?;
+    let after = followers.iter().find(|snapshot| snapshot.reason.starts_with(&format!("after `{COMMAND} ")));
+    after.map(|snapshot| snapshot.tree(view)).transpose()
 }
 
 /// Whether the working file has no work of its own, so that the staged version is all there is to bring back.
