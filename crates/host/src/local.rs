@@ -9,7 +9,7 @@ use leftoff_work::machine::{Ancestry, BaseChange, Deciding, Kept, Liveness, Orph
 use leftoff_work::snapshot::{Stat, Worktree};
 
 use crate::files::folder_identity;
-use crate::git::Git;
+use crate::git::{Git, Repository};
 use crate::process;
 use crate::site::Site;
 
@@ -57,7 +57,10 @@ impl Machine for Local<'_> {
     }
 
     fn is_gone(&self, worktree: &Record<Worktree>) -> bool {
-        folder_identity(Path::new(&worktree.dir)) != Some(worktree.id)
+        let is_at = |dir: &Path| folder_identity(dir) == Some(worktree.id);
+        let has_moved = |repository: &Repository| repository.worktrees().any(|dir| is_at(&dir));
+        !is_at(Path::new(&worktree.dir))
+            && !self.0.and_then(|site| site.repository.as_ref()).is_some_and(has_moved)
     }
 
     fn parent_branches(&self, branch: &str) -> Vec<String> {

@@ -180,3 +180,14 @@ fn the_demo_shows_the_rescue() {
     assert_has(&shown, "To undo: leftoff snapshot restore");
     assert_lacks(&shown, "replaced other");
 }
+
+#[test]
+fn a_worktree_that_git_has_moved_is_not_gone() {
+    let place = repo();
+    place.sh("git worktree add -q ../one -b side");
+    place.at("../one").write("n.txt", "n").ok("snapshot save");
+    place.sh("git worktree move ../one ../two");
+    assert_lacks(&(place.ok("review") + &place.ok("review --all")), "is gone");
+    place.sh("rm -r ../two");
+    assert_eq!(lost(&place), ["n.txt"]);
+}

@@ -43,6 +43,14 @@ impl Repository {
         Some(Self { common_dir: common_dir.unwrap_or_else(|| git_dir.clone()), git_dir })
     }
 
+    /// Where git has its linked worktrees now.
+    pub fn worktrees(&self) -> impl Iterator<Item = PathBuf> {
+        crate::files::children(&self.common_dir.join("worktrees")).filter_map(|git_dir| {
+            let dot_git = git_dir.join(first_line(&git_dir.join("gitdir"))?.to_path().ok()?);
+            dot_git.parent().map(Path::to_owned)
+        })
+    }
+
     pub fn head(&self) -> Head {
         let head = first_line(&self.git_dir.join("HEAD")).unwrap_or_default();
         match head.strip_prefix(b"ref: ").and_then(branch_name) {
