@@ -11,7 +11,7 @@ use crate::lane::{self, LaneStatus};
 use crate::machine::Machine;
 use crate::session::{Run, Session};
 use crate::snapshot::{Loss, Snapshot, Tree, Worktree};
-use crate::trace::{Call, Turn};
+use crate::trace::{self, Call, Turn};
 
 #[derive(Clone, Debug, Default)]
 pub struct Rule {
@@ -45,15 +45,20 @@ pub struct Spared {
 impl Plan {
     pub fn new(view: &View<'_>, machine: &dyn Machine, rule: &Rule) -> Result<Self> {
         // What the packet of each open lane is built from.
-        let mut in_use = HashSet::new();
+        let (mut in_use, mut checks) = (HashSet::new(), Vec::new());
         for lane in lane::all(view)?.iter().filter(|lane| lane.status == LaneStatus::Open) {
             if let Some(last) = view.first::<Checkpoint>(Checkpoint::on_lane(lane.id).descending())? {
                 in_use.extend(last.session.into_iter().chain(last.code.snapshot));
             }
+            checks.extend(trace::latest_checks(view, lane.id)?);
         }
         let mut plan = Self::default();
         plan.add_traces(view, machine, rule, &in_use)?;
-        plan.add_snapshots(view, rule, &in_use)?;
+        checks.retain(|check| !plan.pruning.records.contains(&check.id));
+        let ends =
+            |check: &Call| [check.start.snapshot, check.result.as_ref().and_then(|result| result.snapshot)];
+        let checked = checks.iter().flat_map(|check| ends(check)).flatten().collect();
+        plan.add_snapshots(view, rule, &in_use, &checked)?;
         Ok(plan)
     }
 
@@ -91,7 +96,13 @@ impl Plan {
         Ok(())
     }
 
-    fn add_snapshots(&mut self, view: &View<'_>, rule: &Rule, in_use: &HashSet<Id>) -> Result<()> {
+    fn add_snapshots(
+        &mut self,
+        view: &View<'_>,
+        rule: &Rule,
+        in_use: &HashSet<Id>,
+        checked: &HashSet<Id>,
+    ) -> Result<()> {
         let (mut all, mut latest, mut stashed) = (Vec::new(), HashMap::new(), HashSet::new());
         view.each(|snapshot: Record<Snapshot>, _| {
             let last = latest.entry((snapshot.worktree, snapshot.lane_id)).or_insert(snapshot.at);
@@ -112,6 +123,8 @@ impl Plan {
                 Some("holds work that went into a stash")
             } else if latest[&(snapshot.worktree, snapshot.lane_id)] == at || in_use.contains(&id) {
                 Some("is where its lane left off")
+            } else if checked.contains(&id) {
+                Some("tells whether a check is still fresh")
             } else {
                 (!snapshot.is_routine()).then_some("was saved by hand, or before a restore")
             };

@@ -186,3 +186,15 @@ fn a_purged_file_holds_up_no_other_and_is_never_taken_for_saved() {
     );
     assert_eq!(place.read("other.txt"), "other\n");
 }
+
+#[test]
+fn a_prune_leaves_the_latest_run_of_a_check_fresh() {
+    let place = Place::repo();
+    place.write("f", "0").ok("check -- true");
+    place.write("f", "1").ok("check -- true");
+    place.write("f", "2").run("check -- false");
+    place.write("f", "1").ok("store prune --keep-days 0 --yes");
+    let runs = place.items("check list");
+    assert_eq!(runs[1]["freshness"], "fresh");
+    assert_has(runs[2]["unknown_because"].as_str().unwrap(), "pruned");
+}

@@ -17,6 +17,7 @@ use crate::machine::{BaseChange, Machine};
 use crate::{codes, text};
 
 const NAMED_MAX: usize = 20;
+const NO_SNAPSHOT: &str = "its snapshot was pruned, or is on another machine";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -101,7 +102,7 @@ impl<'a> Comparer<'a> {
             return Ok(Comparison::unknown("there is no checkout here"));
         };
         let Some(snapshot) = self.view.get::<Snapshot>(snapshot)? else {
-            return Ok(Comparison::unknown("its snapshot is not on this machine"));
+            return Ok(Comparison::unknown(NO_SNAPSHOT));
         };
         if (&snapshot.checkout.commit, snapshot.digest) == (&present.checkout.commit, digest) {
             return Ok(Comparison::new(Freshness::Fresh));
@@ -115,7 +116,7 @@ impl<'a> Comparer<'a> {
         }
         match (self.view.get(old)?, self.view.get(new)?) {
             (Some(old), Some(new)) => self.trees_compared(&*self.tree(&old)?, &*self.tree(&new)?, patterns),
-            _ => Ok(Comparison::unknown("its snapshot is not on this machine")),
+            _ => Ok(Comparison::unknown(NO_SNAPSHOT)),
         }
     }
 
@@ -137,7 +138,7 @@ impl<'a> Comparer<'a> {
                 clean.checkout.commit.clone_from(&code.commit);
                 self.trees_compared(&clean, present, &[])
             }
-            Some(_) => Ok(Comparison::unknown("its snapshot is not on this machine")),
+            Some(_) => Ok(Comparison::unknown(NO_SNAPSHOT)),
         }
     }
 

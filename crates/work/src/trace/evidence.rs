@@ -92,6 +92,14 @@ fn compare(comparer: &Comparer<'_>, call: &Call) -> Result<Comparison> {
     })
 }
 
+/// The latest run of each check that the packet and the gates look at.
+pub fn latest_checks(view: &View<'_>, lane: Id) -> Result<Vec<Record<Call>>> {
+    let (mut checks, mut seen) =
+        (view.list::<Call>(Call::checks_on(lane).descending(), RECENT_CHECKS)?, HashSet::new());
+    checks.retain(|call| seen.insert(call.start.action.identity()));
+    Ok(checks)
+}
+
 /// The latest run of each command worth reporting, failures first, and whether older ones were not looked at.
 ///
 /// That is whatever `session` ran on `lanes`, every check, and each failure since `failures_since`
@@ -123,7 +131,7 @@ pub fn latest_runs(
         }
     }
     if let Some(&lane) = lanes.first() {
-        calls.extend(view.list(Call::checks_on(lane).descending(), RECENT_CHECKS)?);
+        calls.extend(latest_checks(view, lane)?);
     }
     calls.sort_by_key(|call| std::cmp::Reverse(call.start.at));
     let mut seen = HashSet::new();

@@ -11,7 +11,7 @@ mod unknown;
 
 pub use call::{Action, Call, CallOutcome, CallResult, CallStart};
 pub use event::{CallKey, Event, Happening, PACKET_CLOSE, PACKET_OPEN, PlanChange, Report, StartSource};
-pub use evidence::{Evidence, latest_runs};
+pub use evidence::{Evidence, latest_checks, latest_runs};
 pub use record::{Observed, abandon_open_calls, is_news, record};
 pub use replay::{Replay, Replayed};
 pub use turn::{CallLine, Said, Turn, TurnPage, turns};
