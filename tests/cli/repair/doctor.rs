@@ -84,3 +84,17 @@ fn doctor_follows_each_clients_hooks_from_absent_to_working() {
     assert_has(&hooks("claude"), "gone/leftoff, which does not exist");
     assert_eq!(place.fails(5, "doctor")["hint"], "leftoff setup claude");
 }
+
+#[test]
+fn a_lost_name_is_a_warning_whose_fix_works() {
+    for then in ["list", "add goal Later"] {
+        let place = Place::repo();
+        place.ok("add goal First");
+        super::in_store(&place).sh(": > project.json");
+        place.ok(then);
+        place.sh(row(&place, "doctor", "name")["fix"].as_str().unwrap());
+        let project = place.items("project list").remove(0);
+        assert_eq!((project["name"].as_str(), project["dir"].as_str()), (Some("app"), place.dir.to_str()));
+        assert!(!place.run("doctor").stdout.contains("project.json"));
+    }
+}

@@ -11,6 +11,7 @@ use super::clients::LastEvents;
 use super::{Row, size};
 use crate::Workspace;
 use crate::files::bytes_under;
+use crate::project::Registry;
 use crate::repair::{KEEP_DAYS, name_blobs};
 
 const WARN_MEGABYTES: &str = "leftoff.warnMegabytes";
@@ -35,6 +36,7 @@ pub(super) fn rows(
         ledger.read(|view| open_work(workspace, view, events))
     });
     rows.extend(shallow.unwrap_or_else(|error| vec![unreadable(workspace, error)]));
+    rows.extend(lost_name(workspace));
     let waiting = workspace.spool().waiting().len();
     if waiting > 0 {
         let text = format!("hooks could not store {} yet", count(waiting, "event"));
@@ -51,6 +53,19 @@ pub(super) fn rows(
         }
     }
     rows
+}
+
+/// A project whose description cannot be read goes by its id, also once a write has made a new one.
+fn lost_name(workspace: &Workspace) -> Option<Row> {
+    if workspace.project.name != workspace.project.id.short() {
+        return None;
+    }
+    let registry = Registry(&workspace.environment.home);
+    let usual = workspace.site.as_ref().map(|site| Registry::unborn(site).name);
+    let name = usual.filter(|name| registry.check_name(name, None).is_ok());
+    let rename = format!("project rename {}", name.map_or("NAME".to_owned(), |name| text::shell_word(&name)));
+    let text = "its project.json was lost or damaged, so the project goes by its id";
+    Some(Row::warning("name", text, workspace.command(&rename)))
 }
 
 fn unreadable(workspace: &Workspace, error: Error) -> Row {
