@@ -53,9 +53,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         let _ = flag::register(SIGINT, check.interrupted.clone());
     }
     let checked = context.writer()?.check(&check, request_id)?;
-    checked.losses.iter().for_each(|loss| {
-        output.warn(&format!("{}; `{}` brings them back.", loss.describe(), loss.command()))
-    });
+    checked.alarms.iter().for_each(|alarm| output.warn(alarm));
     let run = &checked.run.data;
     output.receipt(&checked.run, run.evidence.tail.as_deref())?;
     let how = match run.outcome_unknown {

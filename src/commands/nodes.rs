@@ -24,16 +24,9 @@ pub fn row(table: &mut Table, node: &NodeSummary) {
     indented_row(table, node, 0, "");
 }
 
-/// A task that is ready in spite of a claim has lost its holder.
-pub fn ready_row(table: &mut Table, node: &NodeSummary) {
-    cells(table, node, "", ", who is gone");
-}
-
 pub fn indented_row(table: &mut Table, node: &NodeSummary, depth: usize, lead: &str) {
-    cells(table, node, &("  ".repeat(depth.min(INDENT_LEVELS_MAX)) + lead), "");
-}
-
-fn cells(table: &mut Table, node: &NodeSummary, before_title: &str, after_holder: &str) {
+    let before_title = "  ".repeat(depth.min(INDENT_LEVELS_MAX)) + lead;
+    let after_holder = if node.holder_gone { ", who is gone" } else { "" };
     let style = match node.status {
         Status::InProgress | Status::Active => GOOD,
         Status::Stale => CAUTION,

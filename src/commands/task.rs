@@ -157,7 +157,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
         Command::Ready(Ready { label, pages }) => output.list(
             &context.reader()?.ready(label, &pages.into())?,
             "No task is ready. `leftoff task tree` shows what is held or waiting.",
-            nodes::ready_row,
+            nodes::row,
         ),
         Command::Tree(Tree { id, limit, cursor }) => {
             let tree = context.reader()?.task_tree_page(id.as_deref(), &Paging { limit, cursor })?;

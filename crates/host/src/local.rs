@@ -4,13 +4,14 @@ use std::path::Path;
 
 use bstr::{BStr, ByteSlice};
 use leftoff_ledger::{Record, Time};
-use leftoff_work::Machine;
-use leftoff_work::machine::{Ancestry, BaseChange, Deciding, Kept, Liveness, Orphan, Process};
+use leftoff_work::machine::{Ancestry, BaseChange, Deciding, Kept, Liveness, Nowhere, Orphan, Process};
 use leftoff_work::snapshot::{Stat, Worktree};
+use leftoff_work::{Machine, text};
 
 use crate::files::folder_identity;
 use crate::git::{Git, Repository};
 use crate::process;
+use crate::project::main_dir;
 use crate::site::Site;
 
 #[derive(Clone, Copy, Default)]
@@ -61,6 +62,15 @@ impl Machine for Local<'_> {
         let has_moved = |repository: &Repository| repository.worktrees().any(|dir| is_at(&dir));
         !is_at(Path::new(&worktree.dir))
             && !self.0.and_then(|site| site.repository.as_ref()).is_some_and(has_moved)
+    }
+
+    fn outside_checkout(&self, name: &str) -> String {
+        // A linked worktree may lie inside the main one.
+        let beside = self.0.and_then(|site| main_dir(site).parent()?.to_str());
+        beside.map_or_else(
+            || Nowhere.outside_checkout(name),
+            |dir| text::shell_word(&format!("{}/{name}", dir.trim_end_matches('/'))),
+        )
     }
 
     fn parent_branches(&self, branch: &str) -> Vec<String> {

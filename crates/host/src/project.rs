@@ -94,7 +94,7 @@ fn marked_id(site: &Site) -> Option<Id> {
 }
 
 /// The folder that stands for the whole project: the main checkout, also when `site` is a linked one.
-fn main_dir(site: &Site) -> &Path {
+pub(crate) fn main_dir(site: &Site) -> &Path {
     let common_dir = site.repository.as_ref().map(|repository| repository.common_dir.as_path());
     common_dir.filter(|dir| dir.ends_with(".git")).and_then(Path::parent).unwrap_or(site.root())
 }

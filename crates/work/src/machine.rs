@@ -129,6 +129,11 @@ pub trait Machine {
         false
     }
 
+    /// A shell word for a new folder that is outside the checkout, wherever it is typed.
+    fn outside_checkout(&self, name: &str) -> String {
+        format!("~/{name}")
+    }
+
     /// The branches that `branch` may have been started from, the likeliest first.
     fn parent_branches(&self, _branch: &str) -> Vec<String> {
         Vec::new()

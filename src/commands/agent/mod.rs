@@ -240,13 +240,9 @@ fn closed(closed: &Closed) -> String {
             .as_ref()
             .map(|branch| format!("Its unmerged commits are on {}.", text::line(branch, 200))),
     );
-    lines.extend(closed.snapshot.map(|id| {
-        format!(
-            "Its uncommitted work is in a snapshot: leftoff snapshot restore {} --to {}-work",
-            id.short(),
-            closed.name
-        )
-    }));
+    lines.extend(
+        closed.command.as_ref().map(|command| format!("Its uncommitted work is in a snapshot: {command}")),
+    );
     lines.join("\n")
 }
 

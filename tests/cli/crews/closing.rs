@@ -14,8 +14,8 @@ fn closing_loses_nothing() {
     assert_eq!(closed["kept_branch"], "agent/one");
     assert!(!there.dir.exists() && crew.items("agent list").is_empty());
     assert_eq!(crew.sh("git show agent/one:c.txt"), "c\n");
-    crew.ok(&format!("snapshot restore {} --to ../back", closed["snapshot"]));
-    assert_eq!(crew.read("../back/draft.txt"), "draft\n");
+    crew.at("src").sh(closed["command"].as_str().unwrap());
+    assert_eq!(crew.sh("cat ../rescued-*/draft.txt"), "draft\n");
 }
 
 #[test]
@@ -64,4 +64,16 @@ fn an_agent_whose_name_was_purged_can_be_closed() {
     let refusal = crew.try_sh(crew.agent(BLANKED)["hint"].as_str().unwrap()).stderr;
     crew.sh(refusal.split('`').nth(1).unwrap());
     assert!(crew.items("agent list").is_empty());
+}
+
+#[test]
+fn every_list_says_that_a_closed_agent_is_gone() {
+    let crew = Crew::new();
+    let task = crew.id("task add Retry");
+    crew.ok(&format!("agent spawn one --task {task} --command cat"));
+    assert_has(&crew.ok("task list"), "(claimed by agent one)");
+    crew.ok("agent close one");
+    for list in ["task list", "task tree", "task ready", &format!("trace {task}")] {
+        assert_has(&crew.ok(list), "(claimed by agent one, who is gone)");
+    }
 }

@@ -139,3 +139,18 @@ fn ctrl_c_is_told_and_listed_as_unknown_even_if_the_command_then_exits_0() {
     );
     assert_eq!(place.items(&format!("check list --cursor {}", first["next"]))[0]["command"], "true");
 }
+
+#[test]
+fn a_script_whose_first_line_cannot_work_is_refused_with_the_cause() {
+    let place = repo();
+    for (line, cause) in
+        [("/bin/sh\r", "CRLF"), ("/usr/bin/env sh\r", "CRLF"), ("/no/such -x", "interpreter")]
+    {
+        place.write("run.sh", format!("#!{line}\ntrue\n")).sh("chmod +x run.sh");
+        for verb in ["check", "effect run --key once"] {
+            let error = place.fails(2, &format!("{verb} -- ./run.sh")).to_string();
+            assert!(error.contains(cause) && !error.contains("separate words"), "{error}");
+        }
+    }
+    assert!(place.items("check list").is_empty() && place.items("effect list").is_empty());
+}

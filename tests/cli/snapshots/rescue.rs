@@ -90,7 +90,7 @@ fn a_deleted_clone_gives_its_dirty_files_and_unpushed_commits() {
     for part in [base.trim(), "missing", pushed.trim(), "Deleted in the snapshot: long.txt"] {
         assert_has(&said, part);
     }
-    assert_eq!(files(&outside.at(offered(&told).rsplit(' ').next().unwrap()).dir), wanted);
+    assert_eq!(files(&outside.at(offered(&told).rsplit("~/").next().unwrap()).dir), wanted);
 }
 
 #[test]
@@ -190,4 +190,15 @@ fn a_worktree_that_git_has_moved_is_not_gone() {
     assert_lacks(&(place.ok("review") + &place.ok("review --all")), "is gone");
     place.sh("rm -r ../two");
     assert_eq!(lost(&place), ["n.txt"]);
+}
+
+#[test]
+fn the_work_of_a_removed_worktree_is_offered_outside_the_checkout() {
+    let place = repo();
+    place.sh("git worktree add -q ../one -b side");
+    place.at("../one").write("n.txt", "n").ok("snapshot save");
+    place.sh("git worktree remove --force ../one");
+    let below = place.at("src");
+    below.sh(offered(&below.ok("resume")));
+    assert_eq!(place.sh("git status --short; cat ../rescued-*/n.txt"), "n");
 }

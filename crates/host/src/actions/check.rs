@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use bstr::ByteSlice;
 use leftoff_ledger::{Answer, Id, Outcome, Page, Paging, Record, Result};
-use leftoff_work::snapshot::{self, Comparer, Comparison, Loss, Moment, Snapshot};
+use leftoff_work::snapshot::{self, Comparer, Comparison, Moment, Snapshot};
 use leftoff_work::text;
 use leftoff_work::trace::check::{self, NewCheck};
 use leftoff_work::trace::{self, Action, Call, CallOutcome, Evidence, Report};
@@ -45,7 +45,8 @@ pub struct Checked {
     pub run: Answer<CheckRun>,
     /// What a shell would report: the command's code, or 128 plus the signal that ended it.
     pub exit_code: i32,
-    pub losses: Vec<Loss>,
+    /// Each tells of work that the command destroyed.
+    pub alarms: Vec<String>,
 }
 
 impl CheckRun {
@@ -105,7 +106,7 @@ impl Workspace {
                 .error("a check with this request id began, and gave no exit code")
                 .hint("To run it again, use a new request id.")
         })?;
-        Ok(Checked { run, exit_code, losses: Vec::new() })
+        Ok(Checked { run, exit_code, alarms: Vec::new() })
     }
 
     fn run_check(&mut self, command: Command, check: &Check) -> (Report, i32) {
@@ -150,7 +151,8 @@ impl Workspace {
             let tree = view.follow::<Snapshot>(ended_on.data)?.map(|last| last.tree(view)).transpose()?;
             CheckRun::of(&Comparer::new(view, &workspace.machine(), tree.as_ref()), view.require(id)?)
         })?;
-        Ok(Checked { run: Answer::new(run), exit_code, losses: losses.take() })
+        let alarms = losses.take().iter().map(|loss| loss.alarm(&self.machine())).collect();
+        Ok(Checked { run: Answer::new(run), exit_code, alarms })
     }
 
     /// The commands that came to an end, and the checks that the packet lists as unknown.

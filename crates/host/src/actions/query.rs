@@ -134,14 +134,21 @@ impl Workspace {
             filter.until.as_deref().map(typed_time).transpose()?,
         );
         self.read(|workspace, view| {
-            list::list(view, &filter, Bounds { lane: workspace.lane_filter(view)?, since, until }, paging)
+            list::list(
+                view,
+                &workspace.machine(),
+                &filter,
+                Bounds { lane: workspace.lane_filter(view)?, since, until },
+                paging,
+            )
         })
     }
 
     pub fn trace(&mut self, id: &str, direction: Direction, reach: Reach) -> Result<Walk> {
-        self.read(|_, view| {
+        self.read(|workspace, view| {
             walk::walk(
                 view,
+                &workspace.machine(),
                 graph::find(view, id)?,
                 direction,
                 reach.depth.unwrap_or(usize::MAX),
@@ -176,6 +183,7 @@ impl Workspace {
             Some(id) => {
                 let walk = walk::walk(
                     view,
+                    &workspace.machine(),
                     graph::find(view, id)?,
                     Direction::Both,
                     reach.depth.unwrap_or(usize::MAX),
@@ -187,6 +195,7 @@ impl Workspace {
                 let bounds = Bounds { lane: workspace.lane_filter(view)?, ..Bounds::default() };
                 let page = list::list(
                     view,
+                    &workspace.machine(),
                     &Filter::default(),
                     bounds,
                     &Paging { limit: Some(limit), cursor: None },

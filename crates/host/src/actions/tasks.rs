@@ -50,7 +50,13 @@ impl Workspace {
     pub fn task_tree(&mut self, root: Option<&str>, limit: Option<usize>) -> Result<Tree> {
         self.read(|workspace, view| {
             let root = root.map(|root| graph::find(view, root)).transpose()?;
-            task::tree(view, root, workspace.lane_filter(view)?, limit_or(limit, TREE_NODES_DEFAULT))
+            task::tree(
+                view,
+                &workspace.machine(),
+                root,
+                workspace.lane_filter(view)?,
+                limit_or(limit, TREE_NODES_DEFAULT),
+            )
         })
     }
 

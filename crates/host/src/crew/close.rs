@@ -7,7 +7,7 @@ use leftoff_work::codes::SESSION_LIVE;
 use leftoff_work::crew::{self, Member, MemberSummary, Stage};
 
 use leftoff_work::machine::Liveness;
-use leftoff_work::snapshot::{Snapshot, Worktree};
+use leftoff_work::snapshot::{Snapshot, Worktree, restore_elsewhere};
 use leftoff_work::text;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -26,6 +26,8 @@ pub struct Closed {
     pub kept_branch: Option<String>,
     /// The snapshot that keeps its uncommitted work.
     pub snapshot: Option<Id>,
+    /// The command that puts that work into a new folder.
+    pub command: Option<String>,
 }
 
 impl Workspace {
@@ -59,8 +61,13 @@ impl Workspace {
         self.require_quiet(&member)?;
         // It may have written more before it stopped.
         let status = status(self)?;
-        let mut closed =
-            Closed { id: member.id, name: member.name.clone(), kept_branch: None, snapshot: None };
+        let mut closed = Closed {
+            id: member.id,
+            name: member.name.clone(),
+            kept_branch: None,
+            snapshot: None,
+            command: None,
+        };
         if status.as_ref().is_some_and(|status| !status.files.is_empty()) {
             closed.snapshot = Some(self.keep_dirty_work(&member)?);
         }
@@ -71,6 +78,7 @@ impl Workspace {
             }
             closed.kept_branch = self.remove_worktree(&member, branch, status)?;
         }
+        closed.command = closed.snapshot.map(|id| restore_elsewhere(&self.machine(), id));
         self.write(Write { verb: "agent close", request_id: None, fields: &name }, |_, tx| {
             crew::end(tx, &member)?;
             let removed = member.life.as_ref().filter(|_| has_worktree).map(|life| life.worktree);

@@ -96,7 +96,7 @@ pub(super) fn record(mut environment: Environment, place: &Whereabouts, mut even
             };
             Ok(Reply { to_agent: told.unwrap_or_else(cannot), to_user: None })
         }
-        Happening::CallEnded { .. } => Ok(rescue(&losses)),
+        Happening::CallEnded { .. } => Ok(rescue(&workspace, &losses)),
         Happening::TurnEnded { .. } => {
             workspace.sync_briefly(Occasion::TurnEnd);
             Ok(Reply {
@@ -131,11 +131,9 @@ fn localize(workspace: &Workspace, event: &mut Event) {
     }
 }
 
-fn rescue(losses: &[Loss]) -> Reply {
-    let lines: Vec<String> = losses
-        .iter()
-        .map(|loss| format!("leftoff: {}; `{}` brings them back.", loss.describe(), loss.command()))
-        .collect();
+fn rescue(workspace: &Workspace, losses: &[Loss]) -> Reply {
+    let lines: Vec<String> =
+        losses.iter().map(|loss| format!("leftoff: {}", loss.alarm(&workspace.machine()))).collect();
     let text = (!lines.is_empty()).then(|| lines.join("\n"));
     Reply { to_agent: text.clone(), to_user: text }
 }

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Node, NodeKind, NodeSummary, Status};
+use crate::Machine;
 use crate::lane::LaneNames;
 
 /// How far each candidate index is counted when choosing the narrowest.
@@ -60,7 +61,13 @@ impl Filter {
 }
 
 /// Newest first.
-pub fn list(view: &View<'_>, filter: &Filter, bounds: Bounds, paging: &Paging) -> Result<Page<NodeSummary>> {
+pub fn list(
+    view: &View<'_>,
+    machine: &dyn Machine,
+    filter: &Filter,
+    bounds: Bounds,
+    paging: &Paging,
+) -> Result<Page<NodeSummary>> {
     if let Some((kind, status)) = filter.kind.zip(filter.status) {
         kind.check_status(status)?;
     }
@@ -86,6 +93,6 @@ pub fn list(view: &View<'_>, filter: &Filter, bounds: Bounds, paging: &Paging) -
     }
     let mut lanes = LaneNames::default();
     view.page(range, paging, |node: Record<Node>| {
-        filter.accepts(&node, bounds.lane).then(|| lanes.summarize(view, node)).transpose()
+        filter.accepts(&node, bounds.lane).then(|| lanes.summarize_on(view, machine, node)).transpose()
     })
 }

@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Node, NodeKind, Status};
-use crate::is_default;
 use crate::lane::{LaneNames, OnLane};
+use crate::task::Hold;
+use crate::{Machine, is_default};
 
 /// A node as lists and answers give it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +30,9 @@ pub struct NodeFacts {
     pub waiting_for: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
+    /// In lists and trees: the claim's session is over.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub holder_gone: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<String>,
 }
@@ -42,6 +46,7 @@ impl LaneNames {
             status: node.shown_status(),
             confirmed: node.is_by_person(),
             holder: node.claim().map(|claim| claim.actor.clone()),
+            holder_gone: false,
             kind: node.kind,
             title: node.title,
             at: node.made.at,
@@ -53,6 +58,19 @@ impl LaneNames {
             aliases: node.imported.map(|imported| imported.aliases).unwrap_or_default(),
         });
         self.label(view, lane, facts)
+    }
+
+    /// With whether its holder is gone. That differs by machine, so the reply to a write leaves it out.
+    pub fn summarize_on(
+        &mut self,
+        view: &View<'_>,
+        machine: &dyn Machine,
+        node: Record<Node>,
+    ) -> Result<NodeSummary> {
+        let holder_gone = matches!(Hold::on(view, machine, &node)?, Hold::Dead(_));
+        let mut summary = self.summarize(view, node)?;
+        summary.item.holder_gone = holder_gone;
+        Ok(summary)
     }
 }
 

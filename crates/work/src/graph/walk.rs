@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Link, LinkType, Node, NodeSummary};
+use crate::Machine;
 use crate::lane::LaneNames;
 
 pub const DEFAULT_LIMIT: usize = 100;
@@ -52,6 +53,7 @@ impl LinkType {
 
 pub fn walk(
     view: &View<'_>,
+    machine: &dyn Machine,
     start: Record<Node>,
     direction: Direction,
     depth_max: usize,
@@ -61,7 +63,7 @@ pub fn walk(
     let mut seen = HashSet::from([start.id]);
     let mut pending = VecDeque::from([(start.id, 0)]);
     let first = Step {
-        node: lanes.summarize(view, start)?,
+        node: lanes.summarize_on(view, machine, start)?,
         depth: 0,
         via: None,
         link_type: None,
@@ -90,7 +92,7 @@ pub fn walk(
             reached.sort_by_key(|(node, _)| node.made.at);
             for (node, link) in reached {
                 pending.push_back((node.id, depth + 1));
-                let node = lanes.summarize(view, node)?;
+                let node = lanes.summarize_on(view, machine, node)?;
                 walk.items.push(Step {
                     node,
                     depth: depth + 1,

@@ -15,9 +15,9 @@ pub use tree::{
     Checkout, Entry, FileStatus, GitFile, Maker, Saved, Skip, SkipReason, Staged, Stat, Tree, Work,
 };
 
-use crate::is_default;
 use crate::lane::{LaneNames, OnLane};
 use crate::session::Seat;
+use crate::{Machine, is_default};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Snapshot {
@@ -197,6 +197,12 @@ impl SnapshotSummary {
     pub fn of(view: &View<'_>, lanes: &mut LaneNames, snapshot: Record<Snapshot>) -> Result<Self> {
         Ok(Self { label: snapshot.label(), snapshot: lanes.label(view, snapshot.lane_id, snapshot)? })
     }
+}
+
+/// The command that puts a snapshot's files into a new folder.
+pub fn restore_elsewhere(machine: &dyn Machine, snapshot: Id) -> String {
+    let id = snapshot.short();
+    format!("leftoff snapshot restore {id} --to {}", machine.outside_checkout(&format!("rescued-{id}")))
 }
 
 pub fn list(view: &View<'_>, lane: Option<Id>, paging: &Paging) -> Result<Page<SnapshotSummary>> {

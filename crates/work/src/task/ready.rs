@@ -134,5 +134,5 @@ pub fn ready(
 ) -> Result<Page<NodeSummary>> {
     let mut lanes = LaneNames::default();
     view.page(candidates(view, wanted)?, paging, sieve(view, machine, wanted))?
-        .try_map(|task| lanes.summarize(view, task))
+        .try_map(|task| lanes.summarize_on(view, machine, task))
 }

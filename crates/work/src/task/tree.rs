@@ -6,6 +6,7 @@ use leftoff_ledger::{Id, Record, Result, View};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::Machine;
 use crate::graph::{Node, NodeSummary, Status};
 use crate::lane::LaneNames;
 
@@ -24,7 +25,13 @@ pub struct Tree {
 }
 
 /// With no `root`, the trees that hold an unfinished task.
-pub fn tree(view: &View<'_>, root: Option<Record<Node>>, lane: Option<Id>, limit: usize) -> Result<Tree> {
+pub fn tree(
+    view: &View<'_>,
+    machine: &dyn Machine,
+    root: Option<Record<Node>>,
+    lane: Option<Id>,
+    limit: usize,
+) -> Result<Tree> {
     let mut pending: Vec<(Record<Node>, usize)> = root
         .map_or_else(|| roots(view, lane, limit), |root| Ok(vec![root]))?
         .into_iter()
@@ -38,7 +45,7 @@ pub fn tree(view: &View<'_>, root: Option<Record<Node>>, lane: Option<Id>, limit
         if seen.insert(node.id) {
             let children = view.list::<Node>(Node::children(node.id).ascending(), limit - items.len())?;
             pending.extend(children.into_iter().rev().map(|child| (child, depth + 1)));
-            items.push(Branch { node: lanes.summarize(view, node)?, depth });
+            items.push(Branch { node: lanes.summarize_on(view, machine, node)?, depth });
         }
     }
     Ok(Tree { items, truncated: !pending.is_empty() })

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bstr::{BStr, BString, ByteSlice};
 use leftoff_ledger::{BlobId, Record, Result, View};
-use leftoff_work::snapshot::{Entry, FileStatus, GitFile, Skip, Snapshot, Tree, Work};
+use leftoff_work::snapshot::{Entry, FileStatus, GitFile, Skip, Snapshot, Tree, Work, restore_elsewhere};
 use leftoff_work::text;
 
 use super::target::{self, OnDisk};
@@ -13,6 +13,7 @@ use super::{COMMAND, Restore, Restored, merge};
 use crate::actions::snapshots::is_purged;
 use crate::codes;
 use crate::git::Status;
+use crate::local::Local;
 use crate::paths::Pathspecs;
 use crate::site::Site;
 
@@ -193,7 +194,7 @@ pub(super) fn make(
         changes.push(Change { path, file });
     }
 
-    let elsewhere = format!("leftoff snapshot restore {0} --to ../restored-{0}", snapshot.id.short());
+    let elsewhere = restore_elsewhere(&Local(site, Default::default()), snapshot.id);
     if !unmergeable.is_empty() {
         return Err(codes::BASE_MOVED
             .error(format!("commits made since the snapshot conflict with it in: {}. Nothing was restored.", text::some_of(&unmergeable, unmergeable.len(), 10)))

@@ -95,12 +95,16 @@ impl Loss {
         }
     }
 
-    pub fn command(&self) -> String {
-        let id = self.snapshot.short();
+    /// "…removed changes in 7 files; `leftoff snapshot restore k7m2qd4x` brings them back."
+    pub fn alarm(&self, machine: &dyn Machine) -> String {
+        format!("{}; `{}` brings them back.", self.describe(), self.command(machine))
+    }
+
+    fn command(&self, machine: &dyn Machine) -> String {
         match self.gone_dir {
             // Restoring in place would put another checkout's work into this one.
-            Some(_) => format!("leftoff snapshot restore {id} --to ../rescued-{id}"),
-            None => format!("leftoff snapshot restore {id}"),
+            Some(_) => super::restore_elsewhere(machine, self.snapshot),
+            None => format!("leftoff snapshot restore {}", self.snapshot.short()),
         }
     }
 }
@@ -170,7 +174,7 @@ pub fn losses(
     }
     let mut reports = Vec::new();
     for mut loss in found {
-        let mut command = loss.command();
+        let mut command = loss.command(machine);
         if Dismissal::covers(view, loss.snapshot, loss.at)? {
             continue;
         }
