@@ -36,7 +36,7 @@ impl Workspace {
             let snapshot = match (&saved, &workspace.site) {
                 (Some(saved), _) => view.get::<Snapshot>(saved.data.summary.snapshot.id)?,
                 (None, Some(site)) if is_here => {
-                    let content = |entry: &Entry, blob| match view.has_blob(blob)? {
+                    let content = |entry: &Entry, blob| match view.is_blob_purged(blob)? {
                         true => view.blob(blob),
                         false => unsaved_content(site, entry, blob),
                     };

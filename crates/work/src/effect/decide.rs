@@ -141,7 +141,7 @@ fn store(tx: &mut Tx<'_>, machine: &dyn Machine, key: String, command: String, s
     tx.put(
         run,
         &EffectRun {
-            effect: Some(id),
+            effect: id,
             key: key.clone(),
             command,
             lane_id,

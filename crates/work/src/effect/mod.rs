@@ -32,7 +32,7 @@ pub struct Effect {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EffectRun {
     /// The id that its key gave, which a purged key no longer does.
-    pub effect: Option<Id>,
+    pub effect: Id,
     pub key: String,
     pub command: String,
     pub lane_id: Id,
@@ -90,7 +90,7 @@ impl Kind for EffectRun {
     const SCOPE: Scope = Scope::Shared;
 
     fn index(run: &Record<Self>) -> Vec<Key> {
-        let mut keys = vec![Self::everywhere(), Self::of_effect(run.effect())];
+        let mut keys = vec![Self::everywhere(), Self::of_effect(run.effect)];
         if status(run) == EffectStatus::Unknown {
             keys.push(Self::unknown());
             keys.extend(run.task.map(Self::unknown_of_task));
@@ -137,10 +137,6 @@ impl Effect {
 }
 
 impl EffectRun {
-    fn effect(&self) -> Id {
-        self.effect.unwrap_or_else(|| Effect::id(&self.key))
-    }
-
     fn everywhere() -> Key {
         Key::new("ef")
     }

@@ -170,7 +170,7 @@ pub fn list(
     let current = |run: Record<EffectRun>| {
         let wanted =
             lane.is_none_or(|lane| lane == run.lane_id) && only.is_none_or(|only| only == status(&run));
-        Ok(view.get::<Effect>(run.effect())?.filter(|effect| wanted && effect.run == run.id))
+        Ok(view.get::<Effect>(run.effect)?.filter(|effect| wanted && effect.run == run.id))
     };
     view.page(key.descending(), paging, current)?.try_map(|effect| report(view, machine, effect))
 }
@@ -178,7 +178,7 @@ pub fn list(
 /// The runs with no result, newest first, each with its lane. The outside world has no lanes, so all count.
 pub fn unknown(view: &View<'_>, machine: &dyn Machine, limit: usize) -> Result<Vec<(Id, EffectReport)>> {
     view.pick(EffectRun::unknown().descending(), limit, |run: Record<EffectRun>| {
-        let (lane, id, version) = (run.lane_id, run.effect(), run.version);
+        let (lane, id, version) = (run.lane_id, run.effect, run.version);
         let value = RunReport::of(view, machine, run)?;
         Ok(Some((lane, Record { id, version, value, conflicts: Vec::new() })))
     })
