@@ -48,6 +48,11 @@ impl Erasure {
 }
 
 impl Op {
+    /// For a purge: the blobs that it erases.
+    pub fn erased_blobs(&self) -> BTreeSet<BlobId> {
+        Erasure::of(self).unwrap_or_default().blobs
+    }
+
     /// Whether this is a purge of text in `other`, or of a file that it brings.
     pub fn erases_from(&self, other: &Self) -> bool {
         Erasure::of(self).is_some_and(|erasure| {
@@ -72,6 +77,12 @@ pub struct Sightings {
 }
 
 impl Sightings {
+    /// For a local purge of these blobs alone, under a verb of its own.
+    pub fn of_blobs(verb: &'static str, blobs: BTreeSet<BlobId>) -> Self {
+        let erasures = BTreeMap::from([((true, Some(verb)), Erasure { ops: Vec::new(), blobs })]);
+        Self { erasures, ..Self::default() }
+    }
+
     pub fn ops(&self) -> usize {
         self.erasures.values().map(|erasure| erasure.ops.len()).sum()
     }
@@ -300,6 +311,6 @@ impl Purges {
 
     /// The blobs that a store's purges erase.
     pub fn blobs(view: &View<'_>) -> Result<BTreeSet<BlobId>> {
-        Ok(view.purges()?.iter().filter_map(Erasure::of).flat_map(|erasure| erasure.blobs).collect())
+        Ok(view.purges()?.iter().flat_map(Op::erased_blobs).collect())
     }
 }

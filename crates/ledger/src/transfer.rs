@@ -2,7 +2,6 @@
 
 use std::ops::{ControlFlow, RangeInclusive};
 
-use crate::blob::Packed;
 use crate::{Batch, Intake, Ledger, LoggedOp, Op, Parcel, Result, View, database};
 
 /// What became of a received op.
@@ -16,13 +15,19 @@ pub struct Received {
 }
 
 impl Intake {
+    /// Whether the parcel holds something that a purge has erased here.
+    pub fn holds_purged(&self, view: &View<'_>, parcel: &Parcel) -> Result<bool> {
+        let mut holds_purged = self.purges.blanked(&parcel.op)?.is_some();
+        for (id, _) in &parcel.blobs {
+            holds_purged |= view.is_blob_purged(*id)?;
+        }
+        Ok(holds_purged)
+    }
+
     /// As [`Self::take`], and says what became of the op.
     pub fn receive(&mut self, batch: &mut Batch<'_>, parcel: Parcel) -> Result<Received> {
         let (key, body_hash) = (parcel.op.header.key, parcel.op.header.body_hash);
-        let mut holds_purged = self.purges.blanked(&parcel.op)?.is_some();
-        for (id, _) in &parcel.blobs {
-            holds_purged |= matches!(batch.view.packed_blob(*id)?, Some((_, Packed::Purged)));
-        }
+        let holds_purged = self.holds_purged(&batch.view, &parcel)?;
         let is_new = self.take(batch, parcel)?;
         let seq = if is_new {
             Some(batch.head.seq)

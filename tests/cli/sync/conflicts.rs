@@ -84,6 +84,21 @@ fn a_claim_against_a_claim_or_a_finish() {
 }
 
 #[test]
+fn cancelling_a_flow_decides_no_conflict() {
+    let pair @ Pair { laptop, server, .. } = &Pair::joined(Medium::Folder);
+    laptop.write("../two.toml", "name = 'two'\n[[step]]\nname = 'a'\n[[step]]\nname = 'b'\n");
+    let step = laptop.json("flow start ../two.toml")["steps"][0]["id"].as_str().unwrap().to_owned();
+    pair.sync();
+    server.ok(&format!("task done {step}"));
+    // A later clock makes the claim the side that is shown.
+    laptop.ok("add goal Later");
+    laptop.ok(&format!("task claim {step}"));
+    pair.sync();
+    assert_eq!(laptop.fails(4, "flow cancel two --why no --yes")["code"], "task_disputed");
+    only(laptop, "claim_against_finish");
+}
+
+#[test]
 fn a_cycle_that_neither_machine_made() {
     let (pair, conflict) = clash("link {a} {b} --as blocks", "link {b} {a} --as blocks", "cycle");
     assert!(pair.server.items("task ready").is_empty());

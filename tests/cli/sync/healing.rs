@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use leftoff_host::sync::Medium;
 use leftoff_ledger::{Access, Author, Ledger, Request};
 use leftoff_work::graph::{Made, Node, NodeKind};
@@ -137,40 +135,6 @@ fn a_large_record_is_cloned_and_a_late_chunk_is_missed() {
     assert_eq!(moved(server, "sync onward"), (52, 0));
 }
 
-fn purge(place: &Place, secret: &str) {
-    std::fs::write(place.home().join("secret"), secret).unwrap();
-    place.ok("store purge --from ../secret --yes");
-}
-
-#[test]
-fn a_purge_follows_work_that_was_sent_by_hand() {
-    for medium in MEDIA {
-        let pair @ Pair { laptop, server, address } = &Pair::joined(medium);
-        laptop.ok("remote add other ../other");
-        laptop.sh("echo swordfish-canary > leak.txt && echo kept > kept.txt");
-        let sent = laptop.items("sync origin --with-work").remove(0);
-        let restore = format!("snapshot restore {}", sent["work"]["snapshot"].as_str().unwrap());
-        server.ok("sync");
-        laptop.ok("sync other");
-        purge(laptop, "swordfish-canary");
-        assert_eq!(moved(laptop, "sync other"), (0, 0), "it never had the work");
-        assert_eq!(laptop.items("sync origin --dry-run")[0]["outgoing"]["kinds"]["purge"], 1);
-        pair.sync();
-        assert!(!pair.content().contains("swordfish"));
-        assert_eq!([moved(laptop, "sync origin"), moved(server, "sync")], [(0, 0); 2]);
-
-        let late = Place::repo();
-        late.ok(&format!("clone {address}"));
-        for place in [server, &late] {
-            place.ok(&format!("{restore} --to ../restored"));
-            assert_eq!(place.sh("cat ../restored/*").trim(), "kept");
-        }
-        for line in ["sync origin --with-work --dry-run", "sync origin --with-work --allow leak.txt"] {
-            assert_eq!(laptop.items(line)[0]["work"]["withheld"][0], "leak.txt");
-        }
-    }
-}
-
 #[test]
 fn an_emptied_remote_gets_its_sent_work_again_from_either_machine() {
     let pair @ Pair { laptop, server, address } = &Pair::joined(Medium::Folder);
@@ -184,27 +148,6 @@ fn an_emptied_remote_gets_its_sent_work_again_from_either_machine() {
         late.ok(&format!("clone {address}"));
         assert_eq!(late.items("snapshot list").len(), 1);
     }
-}
-
-#[test]
-fn a_purge_travels_and_leaves_the_folder() {
-    let pair @ Pair { laptop, server, .. } = &Pair::joined(Medium::Folder);
-    let id = laptop.id("add observation 'The word is swordfish-canary'");
-    pair.sync();
-    // What a killed sync leaves, and another program's file.
-    let [left, foreign] =
-        [".~leftoff-a1b2c3", ".~lock.notes#"].map(|name| Path::new(&pair.address).join(name));
-    [&left, &foreign].iter().for_each(|path| std::fs::write(path, "swordfish-canary").unwrap());
-    laptop.ok("sync");
-    assert!(left.exists(), "another machine may be writing it");
-    purge(laptop, "swordfish-canary");
-    assert_has(&laptop.run("sync").stderr, "may still hold it");
-    assert_eq!((left.exists(), foreign.exists()), (false, true));
-    assert_has(&server.run("sync").stderr, "leftoff store purge");
-    pair.sync();
-    assert_has(&server.ok(&format!("show {id}")), "The word is ****");
-    assert!(!pair.content().contains("swordfish"));
-    assert_eq!(server.try_sh("grep -rq swordfish \"$LEFTOFF_HOME\"").code, 1);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod conflicts;
 mod handover;
 mod healing;
 mod privacy;
+mod purges;
 mod resuming;
 mod unattended;
 

@@ -75,7 +75,8 @@ impl Workspace {
                 "your agent clients' own transcripts, your checkouts and git's history".to_owned(),
                 "other projects (purge each with -p NAME), and blocks that the disk has freed".to_owned(),
                 "remotes and other machines, until each has synced this purge".to_owned(),
-                "what only another machine has recorded (purge there too)".to_owned(),
+                "what only they hold, such as what was pruned here (purge on a machine that has it)"
+                    .to_owned(),
             ];
             if secret.contains('\n') {
                 unreached.push(

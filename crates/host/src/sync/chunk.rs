@@ -100,6 +100,19 @@ impl Chunk {
     }
 }
 
+/// Visits each bundle of an unpacked chunk, with its bytes and its ops.
+pub(super) fn split<'a>(
+    mut unpacked: &'a [u8],
+    mut visit: impl FnMut(&'a [u8], &[Parcel]) -> Result<()>,
+) -> Result<()> {
+    while !unpacked.is_empty() {
+        let start = unpacked;
+        let parcels = bundle::Reader::new(&mut unpacked).collect::<Result<Vec<_>>>()?;
+        visit(&start[..start.len() - unpacked.len()], &parcels)?;
+    }
+    Ok(())
+}
+
 /// What a remote shows.
 #[derive(Default)]
 pub(super) struct Listing {

@@ -195,14 +195,4 @@ impl Exchange<'_> {
         }
         Ok((listing, outdated))
     }
-
-    /// Their ops have just been sent again as the purge left them. Manifests would name what is gone.
-    fn scrub(&mut self, mut outdated: Vec<String>, listing: Listing) -> Result<()> {
-        outdated.retain(|name| !self.state.chunks.contains_key(name));
-        let count = outdated.len();
-        outdated.extend(listing.manifests.into_iter().map(|(name, _)| name));
-        self.transport.remove(&outdated)?;
-        self.report.scrubbed = count;
-        Ok(())
-    }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use leftoff_ledger::{Result, bundle};
+use leftoff_ledger::Result;
 
 use super::Exchange;
-use super::chunk::Chunk;
+use super::chunk::{Chunk, split};
 use super::pull::is_bad_chunk;
 use super::state::{Known, SLACK};
 
@@ -49,18 +49,14 @@ impl Exchange<'_> {
                 }
                 unpacked => unpacked?,
             };
-            let mut rest = &unpacked[..];
-            while !rest.is_empty() {
-                let start = rest;
-                let count =
-                    bundle::Reader::new(&mut rest).try_fold(0, |count, parcel| parcel.map(|_| count + 1))?;
-                let bundle = &start[..start.len() - rest.len()];
+            split(&unpacked, |bundle, parcels| {
                 // Two machines that merge at once leave the same bundles twice.
                 if seen.insert(bundle.to_vec()) {
                     merged.extend_from_slice(bundle);
-                    ops += count;
+                    ops += parcels.len() as u64;
                 }
-            }
+                Ok(())
+            })?;
             let held = &self.state.chunks[&input.name];
             held.places.stretches().for_each(|stretch| known.places.add(stretch, SLACK));
             known.work.extend(&held.work);

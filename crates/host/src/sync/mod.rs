@@ -21,6 +21,7 @@ mod push;
 mod receive;
 mod remote;
 mod renewal;
+mod scrub;
 mod source;
 mod standing;
 mod state;

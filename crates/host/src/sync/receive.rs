@@ -35,6 +35,7 @@ impl<T: ?Sized> Exchange<'_, T> {
         let tomorrow = Time::from_micros(now().micros() + DAY_MICROS);
         let is_known = |kind: &str| SCHEMA.iter().any(|known| known.name == kind);
         self.ledger.expect_many_ops()?;
+        let (mut purged_work, mut purges) = (BTreeSet::new(), Vec::new());
         self.ledger.write(|batch| {
             let ours =
                 (self.audience == Audience::Personal).then(|| Worktree::known(batch.view())).transpose()?;
@@ -48,7 +49,12 @@ impl<T: ?Sized> Exchange<'_, T> {
                 let is_newer =
                     !op.is_purge() && op.header.changes.iter().any(|change| !is_known(&change.kind));
                 let (is_early, is_purge) = (op.header.at > tomorrow, op.is_purge());
-                reading.work.extend((!self.audience.gets(op)).then_some(op.header.key));
+                if !self.audience.gets(op) {
+                    reading.work.insert(op.header.key);
+                    for &blob in &op.body.blobs {
+                        purged_work.extend(batch.view().is_blob_purged(blob)?.then_some(blob));
+                    }
+                }
                 // Also of ops that are here already, which a sync that was killed may have brought.
                 tally.suspects.extend(reconcile::suspects(op));
                 reading.vouches.extend((Role::needed_for(op) == Role::Approver).then(|| op.identity()));
@@ -64,12 +70,16 @@ impl<T: ?Sized> Exchange<'_, T> {
                 Ok(())
             })?;
             intake.finish(batch.view())?;
+            if !purged_work.is_empty() {
+                purges = reconcile::work::purges_to_follow(batch, &own_request()?, &purged_work)?;
+            }
             let Some(ours) = ours else { return Ok(()) };
             let ours: BTreeSet<Id> = ours.iter().map(|checkout| checkout.id).collect();
             let mut foreign = Worktree::known(batch.view())?;
             foreign.retain(|checkout| !ours.contains(&checkout.id) && (self.is_elsewhere)(checkout));
             disown(batch, &foreign.iter().map(|checkout| checkout.id).collect::<Vec<_>>())
         })?;
+        self.state.work.extend(purges);
         self.report.add(tally);
         Ok(reading)
     }
@@ -84,16 +94,21 @@ impl<T: ?Sized> Exchange<'_, T> {
     }
 }
 
+/// For what a sync writes by itself.
+fn own_request() -> Result<Request> {
+    let author = Author { person: "leftoff".to_owned(), actor: "leftoff".to_owned(), session: None };
+    Request::new(UNSENT_VERB, None, &(), author, now())
+}
+
 /// Another machine's checkouts are not on this one, which must not read as work that was destroyed.
 fn disown(batch: &mut Batch<'_>, checkouts: &[Id]) -> Result<()> {
     if checkouts.is_empty() {
         return Ok(());
     }
-    let author = Author { person: "leftoff".to_owned(), actor: "leftoff".to_owned(), session: None };
     let mark_gone = |tx: &mut Tx<'_>| {
         checkouts
             .iter()
             .try_for_each(|&id| tx.update(id, |checkout: &mut Worktree| checkout.gone = true).map(drop))
     };
-    batch.request(&Request::new(UNSENT_VERB, None, &(), author, now())?, mark_gone).map(drop)
+    batch.request(&own_request()?, mark_gone).map(drop)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use leftoff_ledger::{BlobId, Kind, Op, Request, Result};
+use leftoff_ledger::{BlobId, Kind, Op, Request, Result, View};
 use leftoff_work::reconcile::work::{self, Scanned, holds_secret};
 use leftoff_work::snapshot::{Entry, GitFile, SkipReason, Snapshot};
 use leftoff_work::text;
@@ -55,9 +55,10 @@ impl Workspace {
             Scanned::of(Some(snapshot), tree, &request.allow, |_, blob| view.blob(blob))
         })?;
         // With no git remote, every commit would count as unpushed.
-        if let Some(site) = self.site.as_ref().filter(|site| site.config().remote_url().is_some()) {
-            add_commits(site, &mut scanned, &request.allow)?;
-        }
+        self.read(|workspace, view| {
+            let site = workspace.site.as_ref().filter(|site| site.config().remote_url().is_some());
+            site.map_or(Ok(()), |site| add_commits(view, site, &mut scanned, &request.allow))
+        })?;
         Ok(scanned)
     }
 
@@ -87,7 +88,7 @@ fn unsaved_content(site: &Site, entry: &Entry, blob: BlobId) -> Result<Vec<u8>> 
 }
 
 /// Commits cannot be sent in part, so one secret anywhere in them keeps them all here.
-fn add_commits(site: &Site, scanned: &mut Scanned, allowed: &[String]) -> Result<()> {
+fn add_commits(view: &View<'_>, site: &Site, scanned: &mut Scanned, allowed: &[String]) -> Result<()> {
     let checkout = scanned.checkout().clone();
     let Some(tip) = checkout.commit.as_deref().filter(|tip| site.git.has_commit(tip)) else { return Ok(()) };
     let unpushed = Unpushed { git: &site.git, tip };
@@ -109,6 +110,11 @@ fn add_commits(site: &Site, scanned: &mut Scanned, allowed: &[String]) -> Result
     let mut secrets = BTreeSet::new();
     let oids: Vec<&str> = objects.iter().map(|object| object.oid.as_str()).collect();
     for (object, content) in objects.iter().zip(site.git.blobs(&oids, COMMITS_BYTES_MAX)?) {
+        if let Some((path, content)) = object.path.as_ref().zip(content.as_ref())
+            && view.is_blob_purged(BlobId::of(content))?
+        {
+            secrets.insert(format!("{path} (purged)"));
+        }
         if content.is_none_or(|content| holds_secret(&content) || scan::looks_secret("".into(), &content)) {
             match &object.path {
                 Some(path) => paths.push(path.clone()),

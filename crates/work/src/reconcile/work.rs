@@ -1,8 +1,12 @@
 //! Work that is sent by hand: a copy of a snapshot, with its unpushed commits, and without its secrets or commands.
 
+use std::collections::BTreeSet;
+
 use leftoff_ledger::codes::PURGED;
 use leftoff_ledger::redact::redact;
-use leftoff_ledger::{BlobId, Id, Kind, NewBlobs, Op, Record, Result, Scope, Time, Tx, View};
+use leftoff_ledger::{
+    Batch, BlobId, Id, Kind, NewBlobs, Op, Record, Request, Result, Scope, Sightings, Time, Tx, View,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +60,24 @@ pub fn is_sent_work(op: &Op) -> bool {
 
 pub fn purge_verb(op: &Op) -> Option<&'static str> {
     is_sent_work(op).then_some(PURGE_VERB)
+}
+
+/// The keys of the purges that must follow a copy which names these purged `blobs`. If they were purged
+/// while the copy was pruned here or yet to come, no purge can travel, so one is written now.
+pub fn purges_to_follow(
+    batch: &mut Batch<'_>,
+    request: &Request,
+    blobs: &BTreeSet<BlobId>,
+) -> Result<Vec<Id>> {
+    let (mut keys, mut left) = (Vec::new(), blobs.clone());
+    for purge in
+        batch.view().purges()?.iter().filter(|op| op.header.scope == Scope::Shared || is_sent_work(op))
+    {
+        let erased = purge.erased_blobs();
+        keys.extend((is_sent_work(purge) && !erased.is_disjoint(blobs)).then_some(purge.header.key));
+        left.retain(|blob| !erased.contains(blob));
+    }
+    Ok([keys, batch.purge(request, &Sightings::of_blobs(PURGE_VERB, left))?].concat())
 }
 
 /// A copy belongs to no checkout, so it never counts as one's latest snapshot.

@@ -48,16 +48,20 @@ pub(super) fn advance(
 pub(super) fn checked(tx: &Tx<'_>, id: &str, if_version: Option<&str>) -> Result<Record<Node>> {
     let task = find(tx, id)?;
     task.expect_version(if_version)?;
-    // Any move would replace every side, and so choose for the one that happens to be shown.
-    if Node::has_claim_conflict(&task) {
+    require_undisputed(&task).map(|()| task)
+}
+
+/// Any move would replace every side, and so choose for the one that happens to be shown.
+fn require_undisputed(task: &Record<Node>) -> Result<()> {
+    if Node::has_claim_conflict(task) {
         return Err(codes::TASK_DISPUTED
             .error(format!(
                 "two machines claimed or ended task {} without seeing each other",
-                Node::mention(&task)
+                Node::mention(task)
             ))
             .hint(format!("Choose which stands: {}", crate::reconcile::command(task.id))));
     }
-    Ok(task)
+    Ok(())
 }
 
 pub(super) fn require_unfinished(task: &Record<Node>) -> Result<()> {
@@ -85,6 +89,7 @@ pub(super) fn require_unblocked(tx: &Tx<'_>, task: &Record<Node>) -> Result<()> 
 
 /// Drops a task whoever holds it, because its flow has ended.
 pub(crate) fn abandon(tx: &mut Tx<'_>, task: &Record<Node>, note: String) -> Result<()> {
+    require_undisputed(task)?;
     advance(tx, task, Status::Dropped, None, Some(note)).map(drop)
 }
 
