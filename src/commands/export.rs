@@ -2,6 +2,7 @@ use std::io::{BufWriter, ErrorKind, Write};
 use std::path::PathBuf;
 
 use leftoff_ledger::{Page, Result};
+use leftoff_work::codes::BAD_INPUT;
 use leftoff_work::text;
 
 use crate::context::Context;
@@ -34,6 +35,12 @@ impl Write for Pipe {
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
+    // Whoever means to share one lane must not hand over all of them.
+    if context.global.lane.is_some() {
+        return Err(BAD_INPUT
+            .error("an export holds every lane, since links join them")
+            .hint("Leave out --lane. For one lane's account: leftoff handoff --lane NAME"));
+    }
     let output = context.output;
     if let Some(file) = arguments.output.filter(|file| file != "-") {
         let records = context.reader()?.export_to(&file)?;

@@ -161,6 +161,13 @@ fn a_retry_is_safe_and_a_refusal_says_what_to_do() {
     let reused = client.refusal("record", json!({ "kind": "goal", "title": "Other", "request_id": "r1" }));
     assert_has(reused["hint"].as_str().unwrap(), "fresh one");
     assert_eq!(client.refusal("closeout", json!({ "summary": "x" }))["code"], "missing_answers");
+    for (tool, arguments, named) in [
+        ("closeout", json!({ "summary": "x" }), "`degraded`"),
+        ("record", json!({ "id": first["id"], "kind": "task" }), "`note`"),
+        ("record", json!({ "id": first["id"], "note": "n", "if_version": "zz" }), "without `if_version`"),
+    ] {
+        assert_has(client.refusal(tool, arguments)["hint"].as_str().unwrap(), named);
+    }
     assert_has(
         client.refusal("record", json!({ "kind": "idea", "title": "x" }))["message"].as_str().unwrap(),
         "`observation`",

@@ -108,3 +108,15 @@ fn the_packet_shows_the_readers_task_among_many_newer_held_ones() {
     place.write("../tasks.jsonl", (0..40).map(issue).collect::<String>()).ok("import ../tasks.jsonl");
     assert_has(&agent.place.ok("resume"), "`Mine` P2: held by you");
 }
+
+#[test]
+fn a_task_that_someone_else_holds_is_not_removed() {
+    let place = Place::repo();
+    let task = place.id("task add Held");
+    place.ok(&format!("task claim {task}"));
+    assert_eq!(
+        place.with_env("LEFTOFF_ACTOR", "mate").fails(4, &format!("remove {task}"))["code"],
+        "task_held"
+    );
+    place.ok(&format!("remove {task}"));
+}

@@ -117,3 +117,10 @@ fn an_export_replaces_no_pipe_or_link() {
     place.sh("leftoff add goal Later && leftoff export -o ../link && test -L ../link && grep Later ../real");
     place.sh("leftoff export -o - | grep Later && test ! -e ./-");
 }
+
+#[test]
+fn an_export_of_one_lane_is_refused_rather_than_given_whole() {
+    let place = Place::repo();
+    place.ok("lane create other");
+    assert_has(text(&place.fails(2, "export --lane other")["message"]), "every lane");
+}

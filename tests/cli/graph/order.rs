@@ -19,6 +19,33 @@ fn ready_goes_by_priority_and_leaves_out_what_waits() {
 }
 
 #[test]
+fn a_page_of_the_tree_starts_as_the_whole_tree_does() {
+    for count in [6, 300] {
+        let place = Place::repo();
+        let issue = |number: usize| {
+            let at = format!("2026-01-01T00:{:02}:{:02}Z", number / 60, number % 60);
+            let priority = if number == count - 3 { 0 } else { 2 };
+            let (id, title) = (format!("t-{number}"), format!("T{number}"));
+            json!({ "id": id, "title": title, "status": "open", "issue_type": "task", "priority": priority, "created_at": at })
+        };
+        place.write("../file", String::from_iter((0..count).map(|number| format!("{}\n", issue(number)))));
+        place.ok("import ../file");
+        assert_eq!(titles(&place, "task tree --limit 3"), [&format!("T{}", count - 3), "T0", "T1"]);
+    }
+}
+
+#[test]
+fn only_a_claim_is_offered_an_early_start() {
+    let place = Place::repo();
+    let first = place.id("task add First");
+    let second = place.id(&format!("task add Second --after {first}"));
+    for (verb, is_offered) in [("claim", true), ("done", false)] {
+        let refusal = place.fails(7, &format!("task {verb} {second}"));
+        assert_eq!(text(&refusal["hint"]).contains("--out-of-order"), is_offered);
+    }
+}
+
+#[test]
 fn a_cycle_is_refused_and_printed_even_through_a_parent() {
     let place = Place::repo();
     let a = place.id("task add A");

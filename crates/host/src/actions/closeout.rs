@@ -60,7 +60,7 @@ impl Saved {
             let names: Vec<&str> =
                 known.as_object().into_iter().flat_map(|known| known.keys()).map(String::as_str).collect();
             return Err(bad(format!("it has the unknown field {unknown:?}"))
-                .hint(format!("The fields are: {}.", names.join(", "))));
+                .hint(format!("The fields are: {}, lane, request_id.", names.join(", "))));
         }
         if let Some(serde_json::Value::String(outcome)) = fields.get_mut("outcome") {
             *outcome = outcome.trim().to_lowercase();

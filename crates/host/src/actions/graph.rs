@@ -132,7 +132,7 @@ impl Workspace {
         request_id: Option<String>,
     ) -> Result<Answer<NodeSummary>> {
         self.write(Write { verb: "remove", request_id, fields: &(id, if_version) }, |workspace, tx| {
-            let removed = edit::remove(tx, id, if_version)?;
+            let removed = edit::remove(tx, &workspace.machine(), id, if_version)?;
             if workspace.is_agent() {
                 edit::disown_above(tx, removed.id)?;
             }

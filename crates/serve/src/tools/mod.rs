@@ -132,7 +132,7 @@ fn unused(purpose: &str, fields: &[(&str, bool)]) -> Result<()> {
     match fields.iter().find(|(_, given)| *given) {
         Some((name, _)) => Err(BAD_INPUT
             .error(format!("`{name}` cannot be used to {purpose}"))
-            .hint(format!("Leave `{name}` out, or send it in a call of its own."))),
+            .hint(format!("Call the tool again without `{name}`."))),
         None => Ok(()),
     }
 }

@@ -71,6 +71,8 @@ impl Action for Record {
             unused("change a node", &lists.map(|(name, list)| (name, !list.is_empty())))?;
             unused("change a node", &[("chose", chose.is_some())])?;
             let Some(note) = note else {
+                let change = [&title, &body, &parent].into_iter().any(Option::is_some) || status.is_some();
+                needed(change.then_some(()), "title`, `body`, `status`, `parent` or `note", "change a node")?;
                 return json(workspace.edit(
                     &Edit { id, title, body, status, parent, if_version, ..Edit::default() },
                     request_id,
@@ -83,11 +85,12 @@ impl Action for Record {
                     ("body", body.is_some()),
                     ("status", status.is_some()),
                     ("parent", parent.is_some()),
+                    ("if_version", if_version.is_some()),
                 ],
             )?;
             return json(workspace.note(&id, &note, request_id)?);
         }
-        unused("add a node", &[("note", note.is_some())])?;
+        unused("add a node", &[("note", note.is_some()), ("if_version", if_version.is_some())])?;
         let title = needed(title, "title", "add a node")?;
         if chose.is_none() && rejected.is_empty() {
             let add = Add {

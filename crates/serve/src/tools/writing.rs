@@ -3,6 +3,7 @@
 use leftoff_host::Workspace;
 use leftoff_ledger::{Answer, Result};
 use leftoff_work::checkpoint::{self, Answers, WorkOutcome};
+use leftoff_work::codes::MISSING_ANSWERS;
 use leftoff_work::graph::LinkType;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -43,7 +44,13 @@ impl Action for Closeout {
             degraded,
             ..Default::default()
         };
-        json(workspace.closeout(&closeout, request_id, None)?)
+        json(workspace.closeout(&closeout, request_id, None).map_err(|error| {
+            match error.code == MISSING_ANSWERS {
+                true => error
+                    .hint("Call the tool again with those, or with `degraded` to record them as missing."),
+                false => error,
+            }
+        })?)
     }
 }
 

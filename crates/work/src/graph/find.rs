@@ -34,7 +34,12 @@ pub(crate) fn find_at(view: &View<'_>, id: &str, if_version: Option<&str>) -> Re
 
 /// The node that an imported file called `alias`.
 pub fn aliased(view: &View<'_>, alias: &str) -> Result<Option<Id>> {
-    leftoff_ledger::only(alias, view.ids(Node::aliased(alias).ascending(), 10)?, |id| *id)
+    let ids = view.ids(Node::aliased(alias).ascending(), 10)?;
+    let candidates = Vec::from_iter(ids.iter().map(Id::to_string)).join(", ");
+    leftoff_ledger::only(alias, ids, |id| *id).map_err(|mut error| {
+        error.message = format!("several nodes were imported as {}: {candidates}", text::line(alias, 80));
+        error.hint("Give one of those ids instead.")
+    })
 }
 
 fn find_even_if_removed(view: &View<'_>, id: &str) -> Result<Option<(Record<Node>, bool)>> {

@@ -11,7 +11,7 @@ use crate::flow::gate::{self, Gate};
 use crate::flow::{Instance, Sight, approval};
 use crate::graph::{Node, NodeSummary, Status};
 use crate::machine::Deciding;
-use crate::text;
+use crate::{codes, text};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -50,7 +50,11 @@ fn require_turn(
             approval::waive(tx, task.id, Gate::Order, why)?;
             unmet.retain(|unmet| unmet.gate != Gate::Order);
         }
-        _ => in_order?,
+        _ => in_order.map_err(|error| {
+            let early = format!("leftoff task claim {} --out-of-order REASON", task.id.short());
+            let hint = format!("{}. A person can start it early: {early}", error.advice());
+            if error.code == codes::TASK_BLOCKED { error.hint(hint) } else { error }
+        })?,
     }
     gate::require(task, "started", unmet)
 }

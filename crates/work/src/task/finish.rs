@@ -4,9 +4,8 @@ use leftoff_ledger::{Record, Result, Tx};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::hold::{held, is_holder};
 use super::lifecycle::{advance, checked, require_unblocked, require_unfinished};
-use super::{Caller, Hold};
+use super::{Caller, require_own_or_free};
 use crate::flow::gate::{self, Gate, Unmet};
 use crate::flow::{Instance, Sight, approval};
 use crate::graph::{Node, NodeSummary, Status};
@@ -30,11 +29,7 @@ pub struct Finish {
 fn entitled(tx: &Tx<'_>, caller: &Caller<'_>, request: &Finish) -> Result<Record<Node>> {
     let task = checked(tx, &request.id, request.if_version.as_deref())?;
     let Some(fence) = &request.fence else {
-        let hold = Hold::on(tx, caller.machine, &task)?;
-        return match hold.in_force() {
-            Some(claim) if !is_holder(tx, claim) => Err(held(&task, hold, claim)),
-            _ => Ok(task),
-        };
+        return require_own_or_free(tx, caller.machine, &task).map(|()| task);
     };
     match task
         .progress

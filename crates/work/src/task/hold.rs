@@ -98,6 +98,11 @@ pub(super) fn held(task: &Record<Node>, hold: Hold<'_>, claim: &Claim) -> leftof
     codes::TASK_HELD.error(format!("task {} is held by {}", Node::mention(task), claim.holder())).hint(hint)
 }
 
+pub(crate) fn require_own_or_free(tx: &Tx<'_>, machine: &dyn Machine, task: &Record<Node>) -> Result<()> {
+    let hold = Hold::on(tx, machine, task)?;
+    hold.in_force().filter(|claim| !is_holder(tx, claim)).map_or(Ok(()), |claim| Err(held(task, hold, claim)))
+}
+
 pub(super) fn is_holder(tx: &Tx<'_>, claim: &Claim) -> bool {
     if claim.session.is_some() {
         claim.session == tx.author().session

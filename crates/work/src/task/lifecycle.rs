@@ -83,7 +83,10 @@ pub(super) fn require_unblocked(tx: &Tx<'_>, task: &Record<Node>) -> Result<()> 
     let named = blockers.iter().take(5).map(name).collect::<Result<Vec<_>>>()?;
     Err(codes::TASK_BLOCKED
         .error(format!("task {} waits for {}", Node::mention(task), text::some_of(&named, blockers.len(), 5)))
-        .hint(format!("Finish that first (`leftoff show {}`), or take another: leftoff task claim --next. A person can start it early: leftoff task claim {} --out-of-order REASON", first.short(), task.id.short()))
+        .hint(format!(
+            "Finish that first (`leftoff show {}`), or take another: leftoff task claim --next",
+            first.short()
+        ))
         .data(serde_json::json!({ "blocked_by": blockers.iter().take(100).collect::<Vec<_>>() })))
 }
 

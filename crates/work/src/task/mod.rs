@@ -14,6 +14,7 @@ pub use attempt::Attempt;
 pub use claim::{ClaimTask, Claimed, claim, claim_seeing};
 pub use detail::{TaskDetail, detail, stale_reason};
 pub use finish::{Finish, done, done_seeing, release, skip};
+pub(crate) use hold::require_own_or_free;
 pub use hold::{Claim, Hold};
 pub use lapse::{Lapse, fences_held_here};
 use leftoff_ledger::{Id, Record, Result, Time, Tx, View};

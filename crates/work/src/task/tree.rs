@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
-use leftoff_ledger::{Id, Record, Result, View};
+use leftoff_ledger::{Id, Key, Record, Result, View};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Machine;
 use crate::graph::{Node, NodeSummary, Status};
 use crate::lane::LaneNames;
+
+/// However few are asked for, this many tasks of each status are put in order.
+const RANKED_MIN: usize = 200;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Branch {
@@ -51,23 +54,31 @@ pub fn tree(
     Ok(Tree { items, truncated: !pending.is_empty() })
 }
 
+/// By priority, then oldest first.
 fn roots(view: &View<'_>, lane: Option<Id>, limit: usize) -> Result<Vec<Record<Node>>> {
-    let (mut roots, mut climbed) = (Vec::new(), HashSet::new());
-    for status in [Status::InProgress, Status::Stale, Status::Open] {
+    let first = |key: Key| {
         let on_lane = |task: Record<Node>| Ok(lane.is_none_or(|lane| lane == task.lane_id).then_some(task));
-        'tasks: for mut node in
-            view.pick(Node::with_status(status).descending(), limit.saturating_add(1), on_lane)?
-        {
-            let mut line = HashSet::new();
-            while line.insert(node.id) {
-                if !climbed.insert(node.id) {
-                    continue 'tasks;
-                }
-                let Some(parent) = view.follow::<Node>(node.parent)? else { break };
-                node = parent;
+        view.pick(key.ascending(), limit.max(RANKED_MIN).saturating_add(1), on_lane)
+    };
+    let mut tasks = Vec::new();
+    for status in [Status::InProgress, Status::Stale, Status::Open] {
+        tasks.extend(first(Node::with_status(status))?);
+    }
+    // Some were left out, and only the ready ones are indexed by priority.
+    if tasks.len() > limit.max(RANKED_MIN) {
+        tasks.extend(first(Node::maybe_ready())?);
+    }
+    let (mut roots, mut climbed) = (Vec::new(), HashSet::new());
+    'tasks: for mut node in tasks {
+        let mut line = HashSet::new();
+        while line.insert(node.id) {
+            if !climbed.insert(node.id) {
+                continue 'tasks;
             }
-            roots.push(node);
+            let Some(parent) = view.follow::<Node>(node.parent)? else { break };
+            node = parent;
         }
+        roots.push(node);
     }
     roots.sort_by_key(|root| (root.priority, root.made.at));
     Ok(roots)

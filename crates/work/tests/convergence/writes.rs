@@ -71,7 +71,9 @@ pub const WRITES: &[Write] = &[
     write("decide", 1, |scene| scene.send(decide)),
     write("edit", 5, |scene| scene.send(edit)),
     write("confirm", 1, |scene| scene.send(|tx, dice| edit::confirm(tx, &dice.node(tx), None))),
-    write("remove", 2, |scene| scene.send(|tx, dice| edit::remove(tx, &dice.node(tx), None))),
+    write("remove", 2, |scene| {
+        scene.send(|tx, dice| edit::remove(tx, &leftoff_work::machine::Nowhere, &dice.node(tx), None))
+    }),
     write("note", 1, |scene| scene.send(|tx, dice| edit::note(tx, &dice.node(tx), &dice.word()))),
     write("attach", 1, |scene| scene.send(attach)),
     write("link", 3, |scene| {

@@ -38,7 +38,7 @@ fn a_part_cannot_leave_its_whole_where_that_would_make_a_cycle() {
     let refusals = [
         store.write(|tx| edit::edit(tx, &clear, &PERSON)).map(drop),
         store.write(|tx| edit::unlink(tx, &whole, &middle, None)).map(drop),
-        store.write(|tx| edit::remove(tx, &middle, None)).map(drop),
+        store.write(|tx| edit::remove(tx, &leftoff_work::machine::Nowhere, &middle, None)).map(drop),
     ];
     assert_eq!(refusals.map(|refusal| refusal.unwrap_err().code), [codes::CYCLE; 3]);
     store.write(|tx| edit::unlink(tx, &second, &whole, None)).unwrap();

@@ -9,7 +9,7 @@ use super::fields::{check_priority, label, title};
 use super::links::store_link;
 use crate::graph::{Label, Link, LinkType, Node, NodeSummary, Note, Status, cycle, find, find_at};
 use crate::lane::LaneNames;
-use crate::{codes, task, text};
+use crate::{Machine, codes, task, text};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -117,8 +117,14 @@ fn remove_if_present<T: Kind>(tx: &mut Tx<'_>, id: Id) -> Result<()> {
 }
 
 /// Its links and notes stay, so that undoing the removal brings all of it back.
-pub fn remove(tx: &mut Tx<'_>, id: &str, if_version: Option<&str>) -> Result<NodeSummary> {
+pub fn remove(
+    tx: &mut Tx<'_>,
+    machine: &dyn Machine,
+    id: &str,
+    if_version: Option<&str>,
+) -> Result<NodeSummary> {
     let node = find_at(tx, id, if_version)?;
+    task::require_own_or_free(tx, machine, &node)?;
     tx.remove::<Node>(node.id)?;
     if node.parent.is_some() {
         cycle::check_detached(tx, node.id)?;
