@@ -4,7 +4,7 @@ use std::time::Duration;
 use anstyle::Style;
 use leftoff_host::effect::RunEffect;
 use leftoff_ledger::Result;
-use leftoff_work::effect::{EffectDetail, EffectStatus, RunReport, Settle, settle_command};
+use leftoff_work::effect::{EffectDetail, EffectStatus, RunReport, Settle, handle, settle_command};
 use leftoff_work::text;
 
 use crate::cli::{Pages, named, seconds};
@@ -170,7 +170,7 @@ fn describe(EffectDetail { effect, other_runs }: &EffectDetail) -> String {
         )),
         effect.output.tail.as_ref().map(|tail| format!("{BOLD}End of its output{BOLD:#}\n{}", quoted(tail))),
         (!other_runs.is_empty()).then(|| format!("{BOLD}Other runs{BOLD:#}\n{others}")),
-        needs_settling.then(|| format!("Look at the target, then: {}", settle_command(&effect.key))),
+        needs_settling.then(|| format!("Look at the target, then: {}", settle_command(&handle(effect)))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }

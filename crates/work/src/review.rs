@@ -75,7 +75,7 @@ pub fn review(view: &View<'_>, reader: &Reader<'_>, only_lane: Option<Id>, scope
     for (lane, effect) in crate::effect::unknown(view, machine, usize::MAX)? {
         if !effect.running {
             let (lane, text) = (lanes.iter().find(|known| known.id == lane), effect.describe_unknown(60));
-            let command = crate::effect::show_command(&effect.key);
+            let command = crate::effect::show_command(&crate::effect::handle(&effect));
             add(effect.id, lane, Concern::UnknownEffect, effect.at, format!("effect {text}"), command);
         }
     }

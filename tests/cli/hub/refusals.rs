@@ -44,8 +44,7 @@ fn a_pushed_approval_is_refused_and_opens_no_gate(engine: Engine) {
     assert_eq!(approve(&bob, &step, "y"), 7);
     hub.front.lead_to(Some(&hub.node.url));
     assert_eq!(approve(&bob, &step, "y"), 0);
-    ann.ok("sync");
-    ann.ok(&done);
+    ann.ok("flow run");
     assert_eq!(hub.admin.get(&format!("show?id={step}")).data()["status"], "done");
 }
 

@@ -24,8 +24,31 @@ fn a_flow_runs_nothing_that_a_purge_has_changed() {
         assert_eq!(error["code"], "text_purged", "{toml}");
         assert!(!place.home().join("ran").exists(), "{toml}");
         assert_lacks(&place.ok("flow show"), "leftoff check");
-        place.sh(error["hint"].as_str().unwrap().rsplit(": ").next().unwrap());
+        place.sh(error["hint"].as_str().unwrap().split('`').nth(1).unwrap());
     }
+}
+
+#[test]
+fn purged_text_opens_no_gate() {
+    for gate in [format!("artifacts = ['{LEAK}.md']"), format!("checks = ['true {LEAK}']")] {
+        let place = with_flow(&format!("[[step]]\nname = 'a'\n{gate}"));
+        place.write("other.md", "Other").ok(&format!("check -- true '{BLANKED}'"));
+        let error = place.fails(7, &format!("task done {}", place.json("flow show")["steps"][0]["id"]));
+        assert_has(error["message"].as_str().unwrap(), "a purge has changed");
+    }
+}
+
+#[test]
+fn hints_tell_apart_effects_whose_keys_were_purged_alike() {
+    let (place, other) = (Place::repo(), "z".repeat(LEAK.len()));
+    for word in [LEAK, &other] {
+        place.fails(8, &format!("effect run --key u-{word} -- sh -c 'exit 124'"));
+    }
+    place.purge();
+    place.write("../other", other).ok("store purge --from ../other --yes");
+    let commands = Vec::from_iter(place.items("review").into_iter().map(|item| item["command"].clone()));
+    assert!(commands.len() == 2 && commands[0] != commands[1]);
+    commands.iter().for_each(|command| assert_has(&place.sh(command.as_str().unwrap()), "unknown"));
 }
 
 #[test]

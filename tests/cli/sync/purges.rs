@@ -3,7 +3,7 @@ use std::path::Path;
 use leftoff_host::sync::Medium;
 
 use super::{MEDIA, Pair, moved};
-use crate::support::{Place, assert_has};
+use crate::support::{Place, assert_has, assert_lacks};
 
 fn purge(place: &Place, secret: &str) {
     std::fs::write(place.home().join("secret"), secret).unwrap();
@@ -123,4 +123,17 @@ fn commits_that_hold_a_purged_file_stay_here() {
     purge(laptop, "swordfish-canary");
     let sent = laptop.items("sync --with-work --allow leak.txt").remove(0);
     assert_has(sent["work"]["commits_withheld"].as_str().unwrap(), "leak.txt (purged)");
+}
+
+#[test]
+fn an_automatic_sync_says_that_it_has_left_a_purge_unfinished() {
+    let pair @ Pair { laptop, server, .. } = &Pair::joined(Medium::Folder);
+    laptop.ok("add goal 'Change swordfish-canary'");
+    pair.sync();
+    purge(laptop, "swordfish-canary");
+    laptop.ok("sync");
+    assert_has(&server.run("closeout --outcome done --summary Done --next Rest").stderr, "purged text stays");
+    assert_has(&server.ok("resume"), "purged text stays");
+    server.ok("sync");
+    assert_lacks(&server.ok("resume"), "purged text stays");
 }

@@ -93,7 +93,7 @@ fn health(workspace: &Workspace, ledger: &Ledger) -> Result<Vec<Row>> {
         ));
     }
     if health.unfinished_purge {
-        let text = "a purge was cut short, and the store's files may still hold the text";
+        let text = "a purge was cut short or came with an automatic sync, and the store's files may still hold the text";
         rows.push(Row::failure("purge", text, workspace.command("store purge --finish")));
     }
     Ok(rows)
@@ -117,7 +117,8 @@ fn open_work(workspace: &Workspace, view: &View<'_>, events: &mut LastEvents) ->
     let effects = match unknown.first() {
         None => Row::ok("effects", "none has an unknown outcome"),
         Some((_, first)) => {
-            let settle = workspace.command(effect::settle_command(&first.key).trim_start_matches("leftoff "));
+            let settle = workspace
+                .command(effect::settle_command(&effect::handle(first)).trim_start_matches("leftoff "));
             Row::warning(
                 "effects",
                 format!("{} with an unknown outcome", count(unknown.len(), "effect")),

@@ -50,6 +50,8 @@ type Listener<'a> = &'a dyn Fn(Progress<'_>) -> Result<()>;
 impl Workspace {
     /// Returns only a flow that is done. Wherever else it stops, the error says why.
     pub fn run_flow(&mut self, drive: &Drive, tell: Listener<'_>) -> Result<FlowReport> {
+        // An approval or a cancellation may be waiting there.
+        self.consult_hub()?;
         let flow = self.flow_to_run(drive)?;
         if let Some(cancelled) = &flow.cancelled {
             return Err(TASK_STATE

@@ -99,6 +99,7 @@ impl Job {
                 .run(self.only_pull)
                 .and_then(|()| remotes.renewal(&self.remote).renew(&ledger, client, self.session)),
         };
+        report.purge_waits = ledger.has_unfinished_purge();
         state.problem =
             result.as_ref().err().map(|error| error.message.clone()).or_else(|| shortfall(&report));
         save(&ledger, &state, &mut report)?;
@@ -108,6 +109,9 @@ impl Job {
 
 fn shortfall(report: &Report) -> Option<String> {
     match (report.deferred, report.unread.len()) {
+        (0, 0) if report.purge_waits => {
+            Some("purged text stays in this store's files until `leftoff sync`".to_owned())
+        }
         (0, 0) => None,
         (0, unread) => Some(format!("{} could not be read", text::count(unread, "file"))),
         (ops, _) => Some(format!("up to {} there wait for `leftoff sync`", text::count(ops as usize, "op"))),

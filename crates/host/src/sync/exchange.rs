@@ -118,6 +118,9 @@ pub struct Report {
     pub(super) suspects: BTreeSet<Id>,
     #[serde(skip)]
     pub(super) sent_a_purge: bool,
+    /// A sync with a deadline leaves the store's files as they are.
+    #[serde(skip)]
+    pub(super) purge_waits: bool,
 }
 
 impl Report {

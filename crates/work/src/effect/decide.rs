@@ -61,7 +61,7 @@ pub fn unknown_error(effect: &EffectReport) -> Error {
     let wait = if effect.pids.is_empty() { "" } else { "Wait for it to end. " };
     codes::EFFECT_UNKNOWN
         .error(format!("effect {}", effect.describe_unknown(200)))
-        .hint(format!("{wait}Look at the target, then: {}", settle_command(&effect.key)))
+        .hint(format!("{wait}Look at the target, then: {}", settle_command(&super::handle(effect))))
         .data(serde_json::to_value(effect).unwrap_or_default())
 }
 

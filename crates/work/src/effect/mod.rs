@@ -132,7 +132,10 @@ impl Effect {
         let ids = Vec::from_iter(found.iter().map(|effect| effect.id.short()));
         Err(leftoff_ledger::codes::AMBIGUOUS_ID
             .error(format!("since a purge, several effects have the key {}", text::code(key, 200)))
-            .hint(format!("Give the id of one instead: {}", text::some_of(&ids, ids.len(), 10))))
+            .hint(format!(
+                "Give its original key. `effect show` and `effect settle` also take an id: {}",
+                text::some_of(&ids, ids.len(), 10)
+            )))
     }
 }
 
@@ -169,6 +172,11 @@ pub fn checked_key(key: &str) -> Result<String> {
             .hint("Name the action instead, such as deploy-v1.4.2."));
     }
     Ok(stored)
+}
+
+/// What hints call an effect. A purge can make two keys look alike.
+pub fn handle(effect: &EffectReport) -> String {
+    if looks_purged(&effect.key) { effect.id.short() } else { effect.key.clone() }
 }
 
 pub(crate) fn show_command(key: &str) -> String {

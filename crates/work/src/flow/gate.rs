@@ -179,28 +179,30 @@ pub(super) fn own(
             effect::show_command(&key),
         ));
     }
-    unmet.extend(
-        sight.map(|sight| in_checkout(view, instance, place, sight)).transpose()?.unwrap_or_default(),
-    );
+    if view.is_purged(&instance.flow, |flow| flow.looked_for(place))? {
+        unmet.push(purged(instance, Gate::Check, "its artifacts, leftovers or checks"));
+    } else if let Some(sight) = sight {
+        unmet.extend(in_checkout(instance.step(place), sight)?);
+    }
     unmet.extend(consent_as_seen(view, instance, place, sight)?);
     Ok(unmet)
 }
 
-fn in_checkout(view: &View<'_>, instance: &Instance, place: usize, sight: &Sight) -> Result<Vec<Unmet>> {
-    let step = instance.step(place);
+/// A purge's asterisks would match other files and other commands, so such a gate stays shut.
+fn purged(instance: &Instance, gate: Gate, what: &str) -> Unmet {
+    let text = format!("a purge has changed {what}, so the flow has to be started anew");
+    Unmet::new(gate, text, instance.cancel_command())
+}
+
+fn in_checkout(step: &StepPlan, sight: &Sight) -> Result<Vec<Unmet>> {
     let mut unmet = artifacts(step, sight)?;
     for pattern in &step.leftovers {
         let found = answer(&sight.listed, pattern)?;
         let text = format!("left over: {}", code(&text::some_of(found, found.len(), 5), 3 * TEXT_BYTES));
         unmet.extend((!found.is_empty()).then(|| Unmet::new(Gate::Leftover, text, None)));
     }
-    for (index, command) in step.checks.iter().enumerate() {
-        let Some(mut gate) = check(command, sight)? else { continue };
-        if view.is_purged(&instance.flow, |flow| vec![&flow.plan.steps[place].checks[index]])? {
-            gate.text += "; a purge has changed it, so the flow has to be started anew";
-            gate.command = Some(instance.cancel_command());
-        }
-        unmet.push(gate);
+    for command in &step.checks {
+        unmet.extend(check(command, sight)?);
     }
     Ok(unmet)
 }
@@ -257,7 +259,9 @@ fn consent_as_seen(
             false => Unmet::new(Gate::Review, "its review is not finished", review::finish_command(task)),
         });
     }
-    if step.approval {
+    if step.approval && view.is_purged(&instance.flow, |flow| flow.artifacts_through(place))? {
+        unmet.push(purged(instance, Gate::Artifact, "the paths to approve"));
+    } else if step.approval {
         let content = match sight {
             Some(sight) => Some(sight.files(&instance.approved_paths(place))?),
             None => Submission::standing(view, task, round)?.map(|submission| submission.value.content),

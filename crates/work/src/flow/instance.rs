@@ -112,13 +112,16 @@ impl Instance {
         for place in self.places().filter(|&place| !self.is_finished(place)) {
             if view.is_purged(&self.flow, |flow| flow.given_to_shell(place))? {
                 let step = text::line(&self.step(place).name, text::NAME_BYTES_MAX);
+                let by_hand = match view.is_purged(&self.flow, |flow| flow.looked_for(place))? {
+                    true => String::new(),
+                    false => format!(
+                        ". Or do the steps up to it yourself, and end each with `leftoff task done ID --note TEXT` (this one is {})",
+                        self.task_id(place).short()
+                    ),
+                };
                 return Err(codes::TEXT_PURGED
                     .error(format!("step {step} cannot be run, since a purge has changed its commands or what they are given"))
-                    .hint(format!(
-                        "Do the steps up to it yourself and end each with `leftoff task done ID --note TEXT` (this one is {}), or start the flow anew after: {}",
-                        self.task_id(place).short(),
-                        self.cancel_command()
-                    )));
+                    .hint(format!("Start the flow anew, after `{}`{by_hand}.", self.cancel_command())));
             }
         }
         Ok(())

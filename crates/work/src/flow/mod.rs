@@ -135,6 +135,16 @@ impl Flow {
         Time::from_micros(self.made.at.micros() + place as i64)
     }
 
+    /// The paths and commands that a step's gates look for.
+    fn looked_for(&self, place: usize) -> Vec<&str> {
+        let step = &self.plan.steps[place];
+        step.artifacts.iter().chain(&step.leftovers).chain(&step.checks).map(String::as_str).collect()
+    }
+
+    fn artifacts_through(&self, place: usize) -> Vec<&str> {
+        self.plan.steps[..=place].iter().flat_map(|step| &step.artifacts).map(String::as_str).collect()
+    }
+
     /// All the stored text that a step's commands consist of, start in, or find in their environment.
     fn given_to_shell(&self, place: usize) -> Vec<&str> {
         let step = &self.plan.steps[place];

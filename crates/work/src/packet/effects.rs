@@ -2,7 +2,7 @@
 
 use super::layout::{Beyond, Section};
 use super::writer::Writer;
-use crate::effect::{EffectReport, settle_command};
+use crate::effect::{EffectReport, handle, settle_command};
 
 pub(super) const EFFECTS_MAX: usize = 20;
 
@@ -28,7 +28,7 @@ impl Writer<'_> {
         format!(
             "{known}. Begun {}. Look, then {}",
             self.when(effect.at),
-            crate::text::code(&settle_command(&effect.key), 400)
+            crate::text::code(&settle_command(&handle(effect)), 400)
         )
     }
 }
