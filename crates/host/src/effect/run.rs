@@ -106,10 +106,13 @@ impl Workspace {
         let probe = job.effect.probe.as_deref().map(|probe| text::required("probe", probe)).transpose()?;
         let begin = Begin { key: job.effect.key.clone(), command: job.line.clone(), retry: job.effect.retry };
         self.consult_hub()?;
+        let mut abandoned = None;
         loop {
             let next = self.read(|workspace, view| effect::next_move(view, &workspace.machine(), &begin))?;
             match (next, &probe) {
                 (Move::Replay(data), _) => return Ok(Answer { data, outcome: Outcome::AlreadyApplied }),
+                // Its runner may have stored a result and ended since this read began. The next one would show it.
+                (Move::Unknown(effect), _) if abandoned.replace(effect.run) != Some(effect.run) => continue,
                 (Move::Unknown(effect), Some(probe)) if effect.pids.is_empty() => {
                     self.settle_by_probe(&effect, job.probe(probe)?)?;
                     continue;
