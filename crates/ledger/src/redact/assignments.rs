@@ -146,7 +146,7 @@ pub(super) fn find_in_field(key: &str, value: &str) -> Option<Secret> {
     Some(Secret { range, kind: meaning.kind() })
 }
 
-fn name_before(text: &str, at: usize) -> Option<&str> {
+pub(super) fn name_before(text: &str, at: usize) -> Option<&str> {
     let before = &text[text.ceil_char_boundary(at.saturating_sub(NAME_BYTES_MAX))..at];
     let before = before.trim_end_matches([' ', '\t']).trim_end_matches(['"', '\'', '\\', ']']);
     let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');

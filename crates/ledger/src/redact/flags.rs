@@ -13,8 +13,15 @@ const COMMAND_BYTES_MAX: usize = 1024;
 const USER_FLAGS: &[(&str, &str)] =
     &[("-u", "curl "), ("--user ", "curl "), ("--user=", "curl "), ("--proxy-user ", "curl ")];
 /// Flags whose value is a password, and their program. With a blank after it, mysql's `-p` has no value.
-const PASSWORD_FLAGS: &[(&str, &str)] =
-    &[("-p", "mysql"), ("-p", "mariadb"), ("-p ", "sshpass "), ("-p ", " login "), ("-a ", "redis-cli ")];
+const PASSWORD_FLAGS: &[(&str, &str)] = &[
+    ("-p", "mysql"),
+    ("-p", "mariadb"),
+    ("-p ", "sshpass "),
+    ("-p ", " login "),
+    ("-a ", "redis-cli "),
+    ("-b ", "gh secret "),
+    ("--body ", "gh secret "),
+];
 
 /// Finds the secret value of a flag that starts with the `-` at `at`.
 pub(super) fn find(text: &str, at: usize) -> Option<Secret> {

@@ -8,6 +8,7 @@ mod flags;
 mod headers;
 mod patterns;
 mod pem;
+mod spaced;
 #[cfg(test)]
 mod tests;
 mod urls;
@@ -79,6 +80,7 @@ fn find_secrets(text: &str) -> Vec<Secret> {
                 continue;
             }
             b':' => urls::find(text, at).or_else(|| assignments::find(text, at)),
+            b' ' => spaced::find(text, at),
             b'=' => assignments::find(text, at),
             b'-' => pem::find(text, at, last_pem_end)
                 .inspect(|key| last_pem_end = key.range.end)
