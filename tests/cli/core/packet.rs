@@ -166,6 +166,19 @@ fn a_new_branch_shows_what_it_came_from() {
 }
 
 #[test]
+fn a_branch_that_a_session_left_says_where_it_went() {
+    let place = Place::repo();
+    let mut agent = Agent::start(&place, "worker");
+    agent.prompt("Make refunds retry").bash("git checkout -qb feature");
+    agent.edit("retry.txt", "three times");
+    agent.bash("git add . && git commit -qm Retry && git checkout -q main");
+    agent.kill();
+    place.sh("git checkout -q feature");
+    let packet = place.ok("resume");
+    ["went on to lane main", "Make refunds retry"].iter().for_each(|part| assert_has(&packet, part));
+}
+
+#[test]
 fn every_budget_is_kept_and_names_what_it_left_out() {
     let place = Place::repo();
     place.sh("for n in $(seq 300); do echo > file-$n; done");

@@ -71,10 +71,13 @@ pub fn build(view: &View<'_>, reader: &Reader<'_>, lane_ref: &LaneRef) -> Result
         packet.unknown = trace::unknown_calls(view, machine, *lane, &accounts.runs)?;
     }
     if source.as_ref().is_none_or(|(_, accounts)| accounts.list.is_empty()) {
-        for parent in parent_lanes(view, machine, lane_ref, lane.as_ref())? {
+        let left_for = lane.as_ref().map(|lane| lane_left_for(view, lane.id)).transpose()?.flatten();
+        let onward = left_for.as_ref().map(|lane| lane.id);
+        for parent in left_for.into_iter().chain(parent_lanes(view, machine, lane_ref, lane.as_ref())?) {
             let accounts = accounts_of(parent.id)?;
             if !accounts.list.is_empty() {
                 packet.unknown.extend(trace::unknown_calls(view, machine, parent.id, &accounts.runs)?);
+                packet.went_on = onward == Some(parent.id);
                 (packet.from_lane, source) = (Some(parent.value.name), Some((parent.id, accounts)));
                 break;
             }
@@ -108,6 +111,13 @@ fn conflicted(record: Record<String>) -> Conflicted {
     let text = crate::reconcile::in_short(&record.conflicts);
     let fields = record.conflicts.into_iter().map(|conflict| conflict.field).collect();
     Conflicted { id: record.id, kind: record.value, text, fields }
+}
+
+/// A session's account is on the lane where it ended. This is that lane, for the last one to run a command here.
+fn lane_left_for(view: &View<'_>, lane: Id) -> Result<Option<Record<Lane>>> {
+    let last = view.first::<Call>(Call::commands_on(lane).descending())?;
+    let run = Run::follow(view, last.and_then(|call| call.start.session))?;
+    view.follow(run.map(|run| run.lane_id).filter(|other| *other != lane))
 }
 
 fn parent_lanes(

@@ -32,6 +32,9 @@ pub struct Packet {
     pub at: Time,
     /// The lane that a new branch came from. The account and the next step are that lane's.
     pub from_lane: Option<String>,
+    /// `from_lane` is instead the one to which a session went on from this lane.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub went_on: bool,
     /// The account that matters most.
     pub account: Option<Account>,
     /// Whether the account is the reader's own person's.

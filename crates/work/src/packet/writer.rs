@@ -124,7 +124,10 @@ impl<'a> Writer<'a> {
 
     pub fn origin(&self) -> Option<String> {
         let parent = line(self.packet.from_lane.as_ref()?, NAME_BYTES);
-        Some(format!("Nothing is recorded on this branch yet. It came from lane {parent}, where:"))
+        Some(match self.packet.went_on {
+            true => format!("The last session to work on this branch went on to lane {parent}, where:"),
+            false => format!("This branch has no account yet. It came from lane {parent}, where:"),
+        })
     }
 
     pub fn head(&self) -> String {

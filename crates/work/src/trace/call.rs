@@ -201,7 +201,7 @@ impl Call {
         Key::new("cr").id(lane).id(action.identity())
     }
 
-    pub(super) fn commands_on(lane: Id) -> Key {
+    pub(crate) fn commands_on(lane: Id) -> Key {
         Key::new("cl").id(lane)
     }
 
