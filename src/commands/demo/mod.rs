@@ -83,10 +83,10 @@ impl Stage<'_> {
         drop(agent);
 
         let rescue = stdout_of(self.leftoff(&["demo", "--play", "careless"])?)?;
-        let id = rescue.split_once("snapshot restore ").and_then(|(_, rest)| rest.split('`').next());
-        let id =
-            id.ok_or_else(|| codes::INTERNAL.error(format!("the hook did not notice the loss:\n{rescue}")))?;
-        let restored = stdout_of(self.leftoff(&["snapshot", "restore", id])?)?;
+        let offered = rescue.split('`').find_map(|quoted| quoted.strip_prefix("leftoff "));
+        let offered = offered
+            .ok_or_else(|| codes::INTERNAL.error(format!("the hook did not notice the loss:\n{rescue}")))?;
+        let restored = stdout_of(self.leftoff(&Vec::from_iter(offered.split(' ')))?)?;
         let content = stdout_of(self.program("cat", &["src/refund.py"]))?;
         Ok(vec![
             Scene {
@@ -103,7 +103,7 @@ impl Stage<'_> {
             },
             Scene {
                 title: "One command brings it back.",
-                output: format!("$ leftoff snapshot restore {id}\n{restored}$ cat src/refund.py\n{content}"),
+                output: format!("$ leftoff {offered}\n{restored}$ cat src/refund.py\n{content}"),
             },
         ])
     }

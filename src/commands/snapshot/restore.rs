@@ -30,15 +30,18 @@ pub struct Arguments {
     /// Take back the restore that printed this id, and touch nothing else
     #[arg(long, conflicts_with_all = ["to", "staged", "merge"])]
     undo: bool,
+    /// Only the files whose work was destroyed and is not back
+    #[arg(long, conflicts_with_all = ["undo", "commits"])]
+    lost: bool,
     /// First bring back the commits that `sync --with-work` sent: by a fast-forward, or else on a new branch
     #[arg(long, conflicts_with_all = ["to", "undo"])]
     commits: bool,
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<()> {
-    let Arguments { id, paths, to, delete, staged, merge, undo, commits } = arguments;
+    let Arguments { id, paths, to, delete, staged, merge, undo, lost, commits } = arguments;
     let (restore, request_id) =
-        (Restore { id, paths, to, delete, staged, merge, undo, commits }, context.request_id());
+        (Restore { id, paths, to, delete, staged, merge, undo, lost, commits }, context.request_id());
     let restored = holder(context, &restore.id)?.restore(&restore, request_id)?;
     context.output.answer(&restored, |restored| describe(restored, &restore))
 }

@@ -49,7 +49,7 @@ fn work_that_a_call_destroys_comes_back() {
 fn the_list_says_what_was_about_to_run() {
     let place = ignoring_env();
     let told = work(&place).bash("git reset --hard");
-    let id = offered(&told).rsplit(' ').next().unwrap();
+    let id = offered(&told).split(' ').nth(3).unwrap();
     assert_has(
         place.ok("snapshot list").lines().find(|row| row.contains(id)).unwrap(),
         "before `git reset --hard`",
@@ -201,4 +201,41 @@ fn the_work_of_a_removed_worktree_is_offered_outside_the_checkout() {
     let below = place.at("src");
     below.sh(offered(&below.ok("resume")));
     assert_eq!(place.sh("git status --short; cat ../rescued-*/n.txt"), "n");
+}
+
+#[test]
+fn a_rescue_leaves_alone_what_was_changed_on_purpose() {
+    let place = repo();
+    let agent = Agent::start(&place, "worker");
+    agent.edit("a.txt", "wanted\n");
+    agent.edit("scratch.txt", "debug\n");
+    let told = agent.bash("git checkout a.txt");
+    agent.edit("scratch.txt", "final\n");
+    assert_lacks(&place.ok("resume"), "--merge");
+    place.sh(&offered(&told));
+    assert_eq!((place.read("a.txt"), place.read("scratch.txt")), ("wanted\n".into(), "final\n".into()));
+    assert_eq!(place.try_sh(&offered(&told)).code, 3);
+}
+
+#[test]
+fn unstaging_the_only_copy_is_a_loss() {
+    for command in ["git reset", "git restore --staged a.txt"] {
+        let place = repo();
+        let agent = Agent::start(&place, "worker");
+        agent.bash("cp a.txt ../old; echo staged > a.txt; git add a.txt; cp ../old a.txt");
+        place.sh(&offered(&agent.bash(command)));
+        assert_eq!(place.read("a.txt"), "staged\n");
+    }
+}
+
+#[test]
+fn a_resolution_from_an_aborted_rebase_is_offered_beside_the_checkout() {
+    let place = repo();
+    place.sh("git branch side && echo main > a.txt && git commit -qam main");
+    place.sh("git checkout -q side && echo side > a.txt && git commit -qam side");
+    let agent = Agent::start(&place, "worker");
+    agent.bash("git rebase main");
+    agent.edit("a.txt", "resolved\n");
+    place.sh(&offered(&agent.bash("git rebase --abort")));
+    assert_eq!(place.sh("cat ../rescued-*/a.txt"), "resolved\n");
 }

@@ -54,12 +54,13 @@ fn work_done_after_a_loss_is_merged_or_named() {
     agent.edit("long.txt", &lines(&[(30, "newer")]));
     agent.edit("notes.txt", "one\ntwo\n");
     let packet = place.ok("resume");
+    assert_has(offered(&packet), "--lost --merge");
 
-    let said = place.sh(offered(&told));
+    let said = place.sh(&offered(&told).replace(" --lost", ""));
     assert_has(&said, "This replaced other uncommitted changes in long.txt, notes.txt");
     place.sh(offered(&said));
 
-    let said = place.sh(offered(&packet));
+    let said = place.sh(&offered(&packet).replace(" --lost", ""));
     assert_has(&said, "Merged with newer changes: long.txt");
     assert_has(said.lines().find(|line| line.contains("Left alone")).unwrap(), "notes.txt");
     assert_eq!(place.read("long.txt"), lines(&[(1, "lost"), (30, "newer")]));

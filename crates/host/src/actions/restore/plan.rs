@@ -62,12 +62,13 @@ impl NewFile {
     }
 }
 
+/// `only` narrows `paths` to the files with these names.
 pub(super) fn make(
     view: &View<'_>,
     site: Option<&Site>,
     snapshot: &Record<Snapshot>,
     restore: &Restore,
-    paths: &Pathspecs,
+    (paths, only): (&Pathspecs, Option<&HashSet<String>>),
     into: Option<&Path>,
 ) -> Result<Plan> {
     let tree = snapshot.tree(view)?;
@@ -104,7 +105,9 @@ pub(super) fn make(
     }
     let all_of_it = !paths.0.is_empty() || moved.as_ref().is_none_or(|moved| moved.wants_unpushed);
     let is_wanted = |entry: &&Entry| {
-        paths.matches(&entry.path) && (entry.pinned || (!restore.undo && (all_of_it || entry.is_dirty())))
+        paths.matches(&entry.path)
+            && only.is_none_or(|only| only.contains(&entry.name()))
+            && (entry.pinned || (!restore.undo && (all_of_it || entry.is_dirty())))
     };
     let status = checkout.map(|site| site.git.start_status(&[])?.finish()).transpose()?;
     let dirty = Status::parse(&status.unwrap_or_default()).files;

@@ -120,7 +120,14 @@ fn looks_destroyed(machine: &dyn Machine, entry: &Entry, old: &Tree, now: &Tree,
         || (old.checkout.operation.is_some() && entry.in_index))
         && !entry.maker.is_some_and(|maker| maker.edited);
     let held_aside = old.checkout.operation.is_none() && now.checkout.operation.is_some() && !discarding;
-    if suspect.impact == Some(Impact::Edits) || from_git || held_aside {
+    if from_git || held_aside {
+        return false;
+    }
+    // A version that only the index held cannot be edited, so unstaging it destroys it.
+    if !differs(entry) {
+        return true;
+    }
+    if suspect.impact == Some(Impact::Edits) {
         return false;
     }
     let reverted = now.entry(entry.path.as_ref()).filter(|new| new.is_dirty()).is_none_or(|new| {
@@ -134,9 +141,7 @@ fn looks_destroyed(machine: &dyn Machine, entry: &Entry, old: &Tree, now: &Tree,
         return false;
     }
     match machine.stat(entry.path.as_ref()).zip(entry.stat) {
-        Some((on_disk, seen)) => {
-            !(on_disk.same_content(&seen) || on_disk.same_file(&seen)) || (!differs(entry) && discarding)
-        }
+        Some((on_disk, seen)) => !(on_disk.same_content(&seen) || on_disk.same_file(&seen)),
         None => discarding || !suspect.cleans_up(entry),
     }
 }

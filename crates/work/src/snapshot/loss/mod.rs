@@ -35,6 +35,10 @@ pub struct Loss {
     pub gone_dir: Option<String>,
     /// What has not been restored.
     pub paths: Vec<String>,
+    /// How many files make up all the work in the snapshot, if that is only uncommitted files.
+    pub out_of: Option<usize>,
+    /// The work was done on a commit that only a rebase had checked out.
+    pub in_rebase: bool,
 }
 
 impl Kind for Loss {
@@ -58,6 +62,8 @@ impl Loss {
             cause,
             gone_dir: None,
             paths,
+            out_of: snapshot.checkout.pushed.is_none().then_some(snapshot.changed),
+            in_rebase: snapshot.checkout.operation.as_deref() == Some("rebase"),
         }
     }
 
@@ -100,12 +106,18 @@ impl Loss {
         format!("{}; `{}` brings them back.", self.describe(), self.command(machine))
     }
 
+    /// Restoring in place would put work from another checkout, or from a rebase that is over, into this one.
+    fn is_foreign(&self) -> bool {
+        self.gone_dir.is_some() || self.in_rebase
+    }
+
     fn command(&self, machine: &dyn Machine) -> String {
-        match self.gone_dir {
-            // Restoring in place would put another checkout's work into this one.
-            Some(_) => super::restore_elsewhere(machine, self.snapshot),
-            None => format!("leftoff snapshot restore {}", self.snapshot.short()),
+        if self.is_foreign() {
+            return super::restore_elsewhere(machine, self.snapshot);
         }
+        // The snapshot's other files may since have been changed on purpose.
+        let only = if self.out_of == Some(self.paths.len()) { "" } else { " --lost" };
+        format!("leftoff snapshot restore {}{only}", self.snapshot.short())
     }
 }
 
@@ -174,7 +186,7 @@ pub fn losses(
     }
     let mut reports = Vec::new();
     for mut loss in found {
-        let mut command = loss.command(machine);
+        let mut must_merge = false;
         if Dismissal::covers(view, loss.snapshot, loss.at)? {
             continue;
         }
@@ -192,11 +204,12 @@ pub fn losses(
             let has_newer_work = |entry: &Entry| {
                 tree.entry(entry.path.as_ref()).is_some_and(|now| differs(now) && !now.same_work(entry))
             };
-            if loss.gone_dir.is_none() && saved.entries.iter().any(has_newer_work) {
-                command += " --merge";
-            }
+            let lost: HashSet<&String> = loss.paths.iter().collect();
+            must_merge = !loss.is_foreign()
+                && saved.entries.iter().any(|entry| has_newer_work(entry) && lost.contains(&entry.name()));
         }
         if !loss.paths.is_empty() {
+            let command = loss.command(machine) + if must_merge { " --merge" } else { "" };
             reports.push(LossReport { command, loss });
         }
     }
