@@ -30,7 +30,7 @@ pub struct Arguments {
     /// Take back the restore that printed this id, and touch nothing else
     #[arg(long, conflicts_with_all = ["to", "staged", "merge"])]
     undo: bool,
-    /// Only the files whose work was destroyed and is not back
+    /// Only what was destroyed; leave alone the other files that have been worked on since
     #[arg(long, conflicts_with_all = ["undo", "commits"])]
     lost: bool,
     /// First bring back the commits that `sync --with-work` sent: by a fast-forward, or else on a new branch

@@ -212,9 +212,30 @@ fn a_rescue_leaves_alone_what_was_changed_on_purpose() {
     let told = agent.bash("git checkout a.txt");
     agent.edit("scratch.txt", "final\n");
     assert_lacks(&place.ok("resume"), "--merge");
-    place.sh(&offered(&told));
+    place.sh(offered(&told));
     assert_eq!((place.read("a.txt"), place.read("scratch.txt")), ("wanted\n".into(), "final\n".into()));
-    assert_eq!(place.try_sh(&offered(&told)).code, 3);
+}
+
+#[test]
+fn a_rescue_brings_back_the_unpushed_commits_that_went_too_also_after_a_preview() {
+    let place = repo();
+    with_remote(&place);
+    let agent = Agent::start(&place, "worker");
+    agent.bash("echo committed > long.txt && git commit -qam Long && echo dirty > a.txt");
+    let told = agent.bash("git reset --hard HEAD^");
+    place.sh(&format!("{} --to ../preview", offered(&told)));
+    place.sh(offered(&told));
+    assert_eq!((place.read("long.txt"), place.read("a.txt")), ("committed\n".into(), "dirty\n".into()));
+}
+
+#[test]
+fn staging_a_move_or_a_deletion_raises_no_alarm() {
+    for change in ["mv new.txt moved.txt && echo more >> moved.txt", "rm new.txt"] {
+        let place = repo();
+        let agent = Agent::start(&place, "worker");
+        agent.bash("echo new > new.txt && git add new.txt");
+        assert_eq!(agent.bash(change) + &agent.bash("git add -A"), "");
+    }
 }
 
 #[test]
@@ -223,7 +244,7 @@ fn unstaging_the_only_copy_is_a_loss() {
         let place = repo();
         let agent = Agent::start(&place, "worker");
         agent.bash("cp a.txt ../old; echo staged > a.txt; git add a.txt; cp ../old a.txt");
-        place.sh(&offered(&agent.bash(command)));
+        place.sh(offered(&agent.bash(command)));
         assert_eq!(place.read("a.txt"), "staged\n");
     }
 }
@@ -235,7 +256,9 @@ fn a_resolution_from_an_aborted_rebase_is_offered_beside_the_checkout() {
     place.sh("git checkout -q side && echo side > a.txt && git commit -qam side");
     let agent = Agent::start(&place, "worker");
     agent.bash("git rebase main");
+    agent.edit("long.txt", "meanwhile\n");
+    assert_lacks(&agent.bash("git checkout long.txt"), "--to");
     agent.edit("a.txt", "resolved\n");
-    place.sh(&offered(&agent.bash("git rebase --abort")));
+    place.sh(offered(&agent.bash("git rebase --abort")));
     assert_eq!(place.sh("cat ../rescued-*/a.txt"), "resolved\n");
 }

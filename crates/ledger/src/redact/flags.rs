@@ -68,6 +68,9 @@ fn password_flag(text: &str, at: usize) -> Option<Range<usize>> {
             let is_for_program = match *program {
                 // The `-p` of the ssh that sshpass runs is a port.
                 "sshpass " => command.ends_with(program),
+                "gh secret " => {
+                    command.rsplit_once("gh ").is_some_and(|(_, rest)| rest.starts_with("secret set "))
+                }
                 // `find /var/lib/mysql -print` does not run mysql.
                 "mysql" | "mariadb" => command
                     .split_once(program)

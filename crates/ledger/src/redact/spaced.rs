@@ -5,6 +5,15 @@ use super::{Secret, values};
 
 /// Prose is full of blanks after such names, so an unquoted value must be at least this long.
 const BARE_BYTES_MIN: usize = 12;
+/// After these, any quoted text is a password. `identified by` is also plain English.
+const SQL: [&str; 6] = [
+    "IDENTIFIED BY",
+    "WITH PASSWORD",
+    "with password",
+    "LOGIN PASSWORD",
+    "ENCRYPTED PASSWORD",
+    "encrypted password",
+];
 
 /// Finds the secret after the blank at `at`.
 pub(super) fn find(text: &str, at: usize) -> Option<Secret> {
@@ -15,7 +24,7 @@ pub(super) fn find(text: &str, at: usize) -> Option<Secret> {
     }
     // A flag has a reader of its own, and a quote after a name often closes a string.
     let name = name_before(text, at).filter(|name| text[..at].ends_with(name) && !name.starts_with('-'))?;
-    let is_sql = ["IDENTIFIED BY", "identified by"].iter().any(|words| text[..at].ends_with(words));
+    let is_sql = SQL.iter().any(|words| text[..at].ends_with(words));
     let meaning = if is_sql { Name::Password } else { Name::of(name)? };
     let is_generated = |value: &str| {
         matches!(meaning, Name::Password | Name::Credential | Name::Token)
@@ -27,10 +36,8 @@ pub(super) fn find(text: &str, at: usize) -> Option<Secret> {
     let range = match values::quoted(text, start) {
         Some(quoted) => {
             let value = &text[quoted.range.clone()];
-            let is_password = meaning == Name::Password
-                && rest[0] == b'\''
-                && !value.contains(' ')
-                && meaning.holds_secret(value);
+            let is_password =
+                is_sql && rest[0] == b'\'' && !value.starts_with([' ', '+']) && meaning.holds_secret(value);
             (quoted.closed && (is_password || is_generated(value))).then_some(quoted.range)?
         }
         None => values::bare(text, start, b"", is_generated)?,

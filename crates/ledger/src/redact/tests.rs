@@ -62,6 +62,8 @@ const ORDINARY: &[&str] = &[
     "the password requirements; a token implementation_v2; the secret src/v2/secret_store.rs",
     "print('Enter password ' + name + ' now'); log('password ', user, 'x')",
     "fix token 3f2a91c07be4d5a6f8190c2b3d4e5f60718293a4, key q7Zp2Lx9Vb4Nw8Rt",
+    "grep -rn password 'src/auth'; rows are identified by 'user_id'; print('with password '+str(n)+' times')",
+    "gh secret set A < file; gh pr create --body 'Fixes the login'",
     "max_tokens=4096 MAX_TOKEN=4096 PWD=/home/ann",
     "fix the token refresh in task-runner; the password: it is never logged",
     "use the --password flag, or --token TOKEN, or --password-stdin",

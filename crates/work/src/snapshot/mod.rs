@@ -7,7 +7,7 @@ mod tree;
 
 pub use compare::{Comparer, Comparison, Freshness, globs};
 use leftoff_ledger::{BlobId, Id, Key, Kind, Page, Paging, Record, Result, Scope, Time, Tx, View};
-pub use loss::{Loss, LossReport, losses, notice_gone};
+pub use loss::{Loss, LossReport, losses, notice_gone, rescued_files};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use take::{Capture, Moment, Taken, label_before, store};

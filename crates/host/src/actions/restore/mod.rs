@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use bstr::{BString, ByteSlice};
 use leftoff_ledger::{Answer, Id, Outcome, Request, Result, Scope};
 use leftoff_work::shell::Impact;
-use leftoff_work::snapshot::{Loss, Moment, Snapshot, Work, losses};
+use leftoff_work::snapshot::{Loss, Moment, Snapshot, rescued_files};
 use leftoff_work::text;
 use leftoff_work::trace::Action;
 use plan::Plan;
@@ -40,7 +40,7 @@ pub struct Restore {
     pub merge: bool,
     /// The snapshot is one that a restore took. Take back exactly what that restore did.
     pub undo: bool,
-    /// Only the files whose work was destroyed and is not back.
+    /// Only the files whose work was destroyed, and none that has been worked on since.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lost: bool,
     /// First bring back the unpushed commits that were sent with it.
@@ -90,29 +90,6 @@ pub struct Restored {
 }
 
 impl Workspace {
-    fn lost_from(&mut self, id: &str) -> Result<HashSet<String>> {
-        self.read_present(|_, view, reader| {
-            let (id, mut reports) = (find(view, id)?.id, losses(view, reader.machine, reader.present)?);
-            reports.retain(|report| report.loss.snapshot == id);
-            if reports.is_empty() {
-                return Err(leftoff_ledger::codes::NOT_FOUND
-                    .error(format!(
-                        "no work of snapshot {} counts as lost: it is back, or was dismissed",
-                        id.short()
-                    ))
-                    .hint(format!("See its files: leftoff snapshot show {} --stat", id.short())));
-            }
-            // The index keeps a deleted file from counting as lost, but whoever restores wants it back too.
-            let entries = reader.present.iter().flat_map(|present| &present.tree.entries);
-            let deleted = entries.filter(|entry| entry.work == Work::Absent && entry.staged.is_some());
-            Ok(reports
-                .into_iter()
-                .flat_map(|report| report.loss.paths)
-                .chain(deleted.map(|entry| entry.name()))
-                .collect())
-        })
-    }
-
     pub fn restore(&mut self, restore: &Restore, request_id: Option<String>) -> Result<Answer<Restored>> {
         let write = |request_id| Write { verb: "snapshot restore", request_id, fields: restore };
         let paths = self.pathspecs(&restore.paths)?;
@@ -142,7 +119,12 @@ impl Workspace {
         }
 
         let commits = restore.commits.then(|| self.restore_commits(&restore.id)).transpose()?;
-        let only = restore.lost.then(|| self.lost_from(&restore.id)).transpose()?;
+        let only = restore.lost.then(|| {
+            self.read_present(|_, view, reader| {
+                rescued_files(view, reader.machine, reader.present, &find(view, &restore.id)?)
+            })
+        });
+        let only = only.transpose()?;
         let Plan { changes, ignored, mut report } = self.read(|workspace, view| {
             plan::make(
                 view,

@@ -21,6 +21,8 @@ pub(super) struct Suspect {
     reaches: Vec<Reach>,
     /// It can have put a stash back. So can whatever happened unseen.
     pub may_unstash: bool,
+    /// It has git reset or restore the index.
+    pub unstages: bool,
 }
 
 impl Suspect {
@@ -44,6 +46,7 @@ impl Suspect {
                 .map(str::to_owned)
                 .collect(),
             reaches,
+            unstages: commands.iter().flatten().any(|word| word == "reset" || word == "restore"),
             may_unstash: matches!(impact, None | Some(Impact::Runs))
                 || commands.iter().any(|words| words.windows(2).any(unstashes)),
         }

@@ -68,6 +68,8 @@ pub(in crate::snapshot) fn find(
         findings.add(snapshot, found, cause);
     }
 
+    findings.losses.iter_mut().for_each(|loss| loss.in_rebase &= now.checkout.operation.is_none());
+
     // Most hooks skip this look at the other checkouts: only a destructive call or a reader needs it.
     if cause.is_none_or(|(_, action)| action.impact >= Impact::Removes) {
         for other in
@@ -123,8 +125,8 @@ fn looks_destroyed(machine: &dyn Machine, entry: &Entry, old: &Tree, now: &Tree,
     if from_git || held_aside {
         return false;
     }
-    // A version that only the index held cannot be edited, so unstaging it destroys it.
-    if !differs(entry) {
+    // Only the index held that version.
+    if suspect.unstages && !differs(entry) && entry.work != Work::Absent {
         return true;
     }
     if suspect.impact == Some(Impact::Edits) {
@@ -141,7 +143,9 @@ fn looks_destroyed(machine: &dyn Machine, entry: &Entry, old: &Tree, now: &Tree,
         return false;
     }
     match machine.stat(entry.path.as_ref()).zip(entry.stat) {
-        Some((on_disk, seen)) => !(on_disk.same_content(&seen) || on_disk.same_file(&seen)),
+        Some((on_disk, seen)) => {
+            !(on_disk.same_content(&seen) || on_disk.same_file(&seen)) || (!differs(entry) && discarding)
+        }
         None => discarding || !suspect.cleans_up(entry),
     }
 }

@@ -37,7 +37,7 @@ pub struct Loss {
     pub paths: Vec<String>,
     /// How many files make up all the work in the snapshot, if that is only uncommitted files.
     pub out_of: Option<usize>,
-    /// The work was done on a commit that only a rebase had checked out.
+    /// The work was done in a rebase, and went as that ended.
     pub in_rebase: bool,
 }
 
@@ -214,4 +214,28 @@ pub fn losses(
         }
     }
     Ok(reports)
+}
+
+/// The files that a rescue restores: the lost ones, and others that went with them, such as those of unpushed
+/// commits, unless they have been worked on since.
+pub fn rescued_files(
+    view: &View<'_>,
+    machine: &dyn Machine,
+    present: Option<&super::Present>,
+    snapshot: &Record<Snapshot>,
+) -> Result<HashSet<String>> {
+    let reports = losses(view, machine, present)?.into_iter();
+    let mut files: HashSet<String> = reports
+        .filter(|report| report.loss.snapshot == snapshot.id)
+        .flat_map(|report| report.loss.paths)
+        .collect();
+    let after = snapshot.followers(view, 1)?.pop().map(|next| next.tree(view)).transpose()?;
+    let trees = || after.iter().chain(present.map(|present| &present.tree));
+    let has_file =
+        |tree: &Tree, entry: &Entry| tree.entry(entry.path.as_ref()).and_then(Entry::saved).is_some();
+    let saved = snapshot.tree(view)?;
+    files.extend(
+        saved.entries.iter().filter(|entry| !trees().any(|tree| has_file(tree, entry))).map(Entry::name),
+    );
+    Ok(files)
 }
