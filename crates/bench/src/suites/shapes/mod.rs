@@ -16,6 +16,7 @@ use self::steps::Steps;
 use super::{mcp, web};
 use crate::Bench;
 use crate::fill::shapes::{SESSION, Shape};
+use crate::floors::Floors;
 use crate::report::{READ, WRITE, header, row, thousands};
 use crate::stage::{Stage, fill, output, source_path};
 use crate::timing::{Sample, measure, median, time_call, time_process};
@@ -38,12 +39,15 @@ struct Timed {
 #[derive(Default)]
 struct Results {
     milliseconds: BTreeMap<Timed, Vec<f64>>,
+    /// By shape, and whether it is the write floor. They are timed between the rounds, since a machine drifts.
+    floors: BTreeMap<(usize, bool), Vec<f64>>,
     failures: Vec<String>,
 }
 
 struct Trial<'a> {
     shape: usize,
     names: Names,
+    floors: &'a Floors,
     results: &'a mut Results,
 }
 
@@ -57,6 +61,12 @@ impl Trial<'_> {
         let started = Instant::now();
         for _ in (0..rounds).take_while(|_| started.elapsed() < PATIENCE) {
             self.names.begin_round();
+            match measure(vec![self.floors.read(), self.floors.write()], 1) {
+                Ok(floors) => [(false, READ), (true, WRITE)].into_iter().for_each(|(writes, name)| {
+                    self.results.floors.entry((self.shape, writes)).or_default().push(floors[name].ms)
+                }),
+                Err(error) => return self.results.failures.push(format!("a floor: {error:#}")),
+            }
             let (reads, writes) = (
                 steps.reads.iter().map(|step| (*step, false)),
                 steps.writes.iter().map(|step| (*step, true)),
@@ -136,7 +146,7 @@ fn time_shape(bench: &Bench, place: usize, results: &mut Results) -> Result<()> 
     if shape == Shape::Projects {
         add_projects(&stage, size)?;
     }
-    let mut trial = Trial { shape: place, names: Names::of(&stage, shape)?, results };
+    let mut trial = Trial { shape: place, names: Names::of(&stage, shape)?, floors: &bench.floors, results };
     let command = |names: &mut Names, step: &str, _: bool| {
         time_process(&mut stage.leftoff(&prepare(&stage, names, step)?))
     };
@@ -187,14 +197,15 @@ fn label(Timed { surface, step, .. }: &Timed) -> String {
 }
 
 /// A row for each step, with its ratio on each shape, and the worst first.
-fn print(results: &Results, largest: usize, (read_ms, write_ms): (f64, f64)) {
+fn print(results: &Results, largest: usize) {
     println!(
-        "\nMedians as ratios to the read floor, {read_ms:.2} ms, or for writes to the write floor, {write_ms:.2} ms.\n"
+        "\nMedians as ratios to the read floor, or for writes to the write floor, as timed beside each shape.\n"
     );
     let mut steps = BTreeMap::<Timed, ([Option<f64>; Shape::ALL.len()], f64)>::new();
     for (timed, milliseconds) in &results.milliseconds {
         let (ratios, slowest) = steps.entry(Timed { shape: 0, ..*timed }).or_default();
-        ratios[timed.shape] = Some(median(milliseconds) / if timed.writes { write_ms } else { read_ms });
+        ratios[timed.shape] =
+            Some(median(milliseconds) / median(&results.floors[&(timed.shape, timed.writes)]));
         *slowest = milliseconds.iter().copied().fold(*slowest, f64::max);
     }
     let worst = |ratios: &[Option<f64>]| ratios.iter().flatten().copied().fold(0.0, f64::max);
@@ -220,8 +231,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             eprintln!("{name}: {:.0} s", started.elapsed().as_secs_f64());
         }
     }
-    let floors = measure(vec![bench.floors.read(), bench.floors.write()], bench.runs)?;
-    print(&results, bench.largest, (floors[READ].ms, floors[WRITE].ms));
+    print(&results, bench.largest);
     ensure!(results.failures.is_empty(), "some steps failed:\n{}", results.failures.join("\n"));
     Ok(())
 }
