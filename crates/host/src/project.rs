@@ -17,6 +17,7 @@ use crate::site::Site;
 const MARKER: &str = "leftoff-project";
 const DESCRIPTION: &str = "project.json";
 const STAND_IN: &str = "plain.git";
+const MAKING: &str = "being-made";
 const DELETING: &str = "being-deleted";
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -97,6 +98,23 @@ fn marked_id(site: &Site) -> Option<Id> {
 pub(crate) fn main_dir(site: &Site) -> &Path {
     let common_dir = site.repository.as_ref().map(|repository| repository.common_dir.as_path());
     common_dir.filter(|dir| dir.ends_with(".git")).and_then(Path::parent).unwrap_or(site.root())
+}
+
+fn describe(dir: &Path, project: &Project) -> Result<()> {
+    replace_file(&dir.join(DESCRIPTION), &serde_json::to_vec_pretty(project)?)
+        .map_err(|error| leftoff_ledger::codes::STORAGE.error(error.message))?;
+    leftoff_ledger::sync_dir(dir)
+}
+
+/// Gives a folder what a project has before its first write.
+fn furnish(dir: &Path, project: &Project) -> Result<()> {
+    create_private_dir(dir)?;
+    if project.plain {
+        create_private_dir(&dir.join(STAND_IN).join("objects"))?;
+        create_private_dir(&dir.join(STAND_IN).join("refs"))?;
+        replace_file(&dir.join(STAND_IN).join("HEAD"), b"ref: refs/heads/main\n")?;
+    }
+    describe(dir, project)
 }
 
 impl Registry<'_> {
@@ -206,7 +224,10 @@ impl Registry<'_> {
         {
             return Ok(existing);
         }
+        // The way to it comes first, so that a crash leaves no project that nothing finds.
+        folder_identity(main_dir(site)).map_or(Ok(()), |folder| self.link(folder, project.id))?;
         self.insert(&mut project)?;
+        leftoff_ledger::crash_point("project-made");
         self.remember(site, &mut project)?;
         Ok(project)
     }
@@ -281,20 +302,22 @@ impl Registry<'_> {
             .find(|name| !taken.contains(name))
             .unwrap_or_default();
         let dir = self.store_dir(project.id);
-        create_private_dir(&dir)?;
-        if project.plain {
-            create_private_dir(&dir.join(STAND_IN).join("objects"))?;
-            create_private_dir(&dir.join(STAND_IN).join("refs"))?;
-            replace_file(&dir.join(STAND_IN).join("HEAD"), b"ref: refs/heads/main\n")?;
+        if dir.exists() {
+            return furnish(&dir, project);
         }
-        self.save(project)
+        // Half a folder would count as a project that has lost its name.
+        let staged = dir.with_file_name(MAKING);
+        if staged.exists() {
+            std::fs::remove_dir_all(&staged).in_store("delete", &staged)?;
+        }
+        furnish(&staged, project)?;
+        leftoff_ledger::crash_point("project-staged");
+        std::fs::rename(&staged, &dir).in_store("create", &dir)?;
+        leftoff_ledger::sync_dir(&self.0.join("projects"))
     }
 
     fn save(&self, project: &Project) -> Result<()> {
-        let dir = self.store_dir(project.id);
-        replace_file(&dir.join(DESCRIPTION), &serde_json::to_vec_pretty(project)?)
-            .map_err(|error| leftoff_ledger::codes::STORAGE.error(error.message))?;
-        leftoff_ledger::sync_dir(&dir)
+        describe(&self.store_dir(project.id), project)
     }
 
     /// Brings the ways of finding `project` up to date with where `site` now is. Mostly there is nothing to do.

@@ -47,6 +47,17 @@ fn sixteen_writers_of_which_some_are_killed_lose_no_acknowledged_write() {
 }
 
 #[test]
+fn a_crash_while_a_project_is_made_leaves_no_second_one() {
+    for point in ["project-staged", "project-made"] {
+        let place = Place::repo();
+        let crashing = place.with_env("LEFTOFF_CRASH_AT", point).leftoff("add goal First").output().unwrap();
+        assert_eq!(crashing.status.code(), None, "{point}");
+        place.ok("add goal Second");
+        assert_eq!(column(&place, "project list", "name"), ["app"], "{point}");
+    }
+}
+
+#[test]
 fn a_retry_gets_the_first_answer_and_other_fields_are_refused() {
     let place = Place::repo();
     let line = "closeout --outcome done --summary s --next n --request-id one";
