@@ -18,8 +18,18 @@ use std::collections::BTreeSet;
 use world::World;
 
 const SEEDS: u64 = 4;
-const EVENTS: [&str; 9] =
-    ["backup", "restore", "copy", "rollback", "emptied", "crash", "failed sync", "merge", "reconcile"];
+const EVENTS: [&str; 10] = [
+    "backup",
+    "restore",
+    "copy",
+    "rollback",
+    "emptied",
+    "crash",
+    "failed sync",
+    "merge",
+    "reconcile",
+    "purge",
+];
 
 fn number(variable: &str) -> Option<u64> {
     std::env::var(variable).ok().map(|text| text.parse().expect("a number"))

@@ -151,6 +151,7 @@ impl World {
             match world.rng.u8(..100) {
                 0..50 => world.sync(),
                 50..58 => world.mishap(),
+                58 | 59 => world.purge(),
                 _ => {}
             }
         }
@@ -198,6 +199,25 @@ impl World {
             replica.states = if self.rng.bool() { before } else { replica.saved.clone() };
             self.events.insert("crash");
         }
+    }
+
+    /// Erases a text that one machine holds, which others may hold in ops that it has not seen.
+    fn purge(&mut self) {
+        let (index, secret) = (self.any_replica(), format!("machine {}", self.any_replica()));
+        let replica = &mut self.replicas[index];
+        let author = Author { person: "tester".into(), actor: "tester".into(), session: None };
+        let request = Request::new("store purge", None, &(), author, Time::from_micros(1)).unwrap();
+        let before = replica.ledger.read(|view| view.op_count()).unwrap();
+        let found =
+            replica.ledger.read(|view| view.sightings(&secret, |_| None, &Default::default())).unwrap();
+        match replica.ledger.write(|batch| batch.purge(&request, &found)) {
+            Ok(keys) if keys.is_empty() => {}
+            // On disk, a purge makes a new generation, which no earlier note fits.
+            Ok(_) => (replica.states, _) = (Default::default(), self.events.insert("purge")),
+            // Blanking one of two ops with one key can change which counts, and leave a record unreadable.
+            Err(error) => assert_eq!(error.code, leftoff_ledger::codes::BAD_PURGE),
+        }
+        self.owed.extend(replica.identities_after(before));
     }
 
     fn mishap(&mut self) {

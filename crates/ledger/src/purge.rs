@@ -208,7 +208,7 @@ impl Batch<'_> {
             intake.take(self, parcel)?;
             keys.push(key);
         }
-        if before? != readable()? {
+        if before?.into_iter().zip(readable()?).any(|(was, is)| was && !is) {
             return Err(codes::BAD_PURGE
                 .error("that text is part of how records are stored, such as an id or a field's name")
                 .hint("Nothing was changed. Check that you gave the secret itself."));
